@@ -1,0 +1,1 @@
+//! MCP messages and framing. Nothing here does I/O.
