@@ -1,0 +1,17 @@
+//! Text inspection: no I/O, no JSON, and time linear in the text.
+//!
+//! Every result passes through here, so clean text must cost next to nothing. Each detector looks
+//! for a few rare literals with vector instructions and confirms a hit by reading the bytes around
+//! it. There is no regular expression to compile.
+
+mod anchors;
+mod ascii;
+mod entropy;
+mod inert;
+mod invisible;
+mod secret;
+mod splice;
+
+pub use entropy::is_high_entropy;
+pub use inert::inert;
+pub use secret::{Secret, is_secret_name, redact, secrets};

@@ -1,0 +1,6 @@
+//! Each catch stands beside its harmless twin.
+
+mod fake;
+mod inert;
+mod properties;
+mod secrets;
