@@ -17,7 +17,8 @@ struct Group<T> {
     searcher: Option<packed::Searcher>,
 }
 
-const GROUP_SIZE: usize = 24;
+/// With more literals the searcher reads half as many bytes at a time.
+const MAX_GROUP: usize = 32;
 
 impl<T: Clone> Anchors<T> {
     /// No literal may be the start of another, since one hit is reported for each position.
@@ -26,7 +27,9 @@ impl<T: Clone> Anchors<T> {
             .into_iter()
             .map(|(literal, check)| (literal.into(), check))
             .partition(|(literal, _)| literal.len() < 4);
-        let groups = short.chunks(GROUP_SIZE).chain(long.chunks(GROUP_SIZE)).map(Group::new);
+        let groups = [&short, &long].into_iter().filter(|all| !all.is_empty()).flat_map(|all| {
+            all.chunks(all.len().div_ceil(all.len().div_ceil(MAX_GROUP))).map(Group::new)
+        });
         Self { groups: groups.collect() }
     }
 

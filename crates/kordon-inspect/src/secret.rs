@@ -29,9 +29,22 @@ pub struct Secret {
 /// The credentials in `text`, in order and without overlaps.
 pub fn secrets(text: &str) -> impl Iterator<Item = Secret> + use<> {
     let mut found = Vec::new();
-    for anchors in ANCHORS.iter().filter(|_| text.len() >= SHORTEST) {
-        anchors.scan(text, |at, check| {
-            let secret = check.confirm(Cursor::new(text, at))?;
+    let mut named = 0..0;
+    if text.len() >= SHORTEST {
+        ANCHORS.scan(text, |at, check| {
+            let hit = Cursor::new(text, at);
+            let secret = match *check {
+                Check::Prefixed(format, prefix) => format.confirm(hit, prefix)?,
+                Check::Form(confirm) => confirm(hit)?,
+                // A value is read only once, but a token in it still gets its turn.
+                Check::Name(_) if named.contains(&at) => return None,
+                Check::Name(confirm) => {
+                    let secret = confirm(hit)?;
+                    named = secret.range.clone();
+                    found.push(secret);
+                    return None;
+                }
+            };
             let end = secret.range.end;
             found.push(secret);
             Some(end)
@@ -54,32 +67,24 @@ const SHORTEST: usize = 8;
 #[derive(Clone, Copy)]
 enum Check {
     Prefixed(&'static token::Format, &'static str),
-    Custom(fn(Cursor<'_>) -> Option<Secret>),
+    Form(Confirm),
+    Name(Confirm),
 }
 
-impl Check {
-    fn confirm(self, hit: Cursor<'_>) -> Option<Secret> {
-        match self {
-            Self::Prefixed(format, prefix) => format.confirm(hit, prefix),
-            Self::Custom(confirm) => confirm(hit),
-        }
-    }
-}
+type Confirm = fn(Cursor<'_>) -> Option<Secret>;
 
-/// Names are searched apart, so that a match by name does not skip the token in its value.
-static ANCHORS: LazyLock<[Anchors<Check>; 2]> = LazyLock::new(|| {
+static ANCHORS: LazyLock<Anchors<Check>> = LazyLock::new(|| {
     let prefixed = token::FORMATS.iter().flat_map(|format| {
         format.prefixes.iter().map(move |&prefix| (prefix, Check::Prefixed(format, prefix)))
     });
-    let named = name::ANCHORS.map(|anchor| (anchor, Check::Custom(assigned::value)));
+    let named = name::ANCHORS.map(|anchor| (anchor, Check::Name(assigned::value)));
     let others = [
-        (".eyJ", Check::Custom(token::jwt)),
-        (":AA", Check::Custom(token::telegram)),
-        ("VATE KEY", Check::Custom(pem::private_key)),
-        ("://", Check::Custom(url::password)),
-        (r":\/\/", Check::Custom(url::password)),
-        ("Bearer ", Check::Custom(assigned::bearer)),
-        ("bearer ", Check::Custom(assigned::bearer)),
+        (".eyJ", Check::Form(token::jwt)),
+        (":AA", Check::Form(token::telegram)),
+        ("VATE KEY", Check::Form(pem::private_key)),
+        ("://", Check::Form(url::password)),
+        (r":\/\/", Check::Form(url::password)),
+        ("earer ", Check::Name(assigned::bearer)),
     ];
-    [Anchors::new(prefixed.chain(others)), Anchors::new(named)]
+    Anchors::new(prefixed.chain(others).chain(named))
 });
