@@ -6,12 +6,22 @@
 
 mod anchors;
 mod ascii;
+mod decode;
 mod entropy;
 mod inert;
+mod inspector;
 mod invisible;
+mod order;
+mod personal;
+mod reveal;
 mod secret;
+mod sieve;
 mod splice;
+mod unseen;
 
 pub use entropy::is_high_entropy;
 pub use inert::inert;
+pub use inspector::{Finding, Findings, Inspector, Kind};
+pub use personal::Personal;
+pub use reveal::{Revealed, revealed};
 pub use secret::{Secret, is_secret_name, redact, secrets};

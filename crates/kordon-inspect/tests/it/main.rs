@@ -3,4 +3,6 @@
 mod fake;
 mod inert;
 mod properties;
+mod results;
+mod revealed;
 mod secrets;

@@ -1,9 +1,12 @@
 use std::borrow::Cow;
 
-use kordon_inspect::{inert, redact, secrets};
+use kordon_inspect::{inert, redact, revealed, secrets};
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
-use crate::fake;
+use crate::{
+    fake,
+    results::{inspector, rewritten},
+};
 
 /// Pieces that the detectors react to, in any order.
 fn tricky_text() -> impl Strategy<Value = String> {
@@ -56,8 +59,31 @@ proptest! {
     }
 
     #[test]
+    fn findings_are_whole_characters(text in tricky_text()) {
+        for finding in inspector().inspect(&text).iter() {
+            prop_assert!(text.get(finding.range.clone()).is_some_and(|found| !found.is_empty()));
+        }
+    }
+
+    #[test]
+    fn nothing_dangerous_survives_a_rewrite(before in tricky_text(), after in tricky_text()) {
+        let text = rewritten(&format!("{before} {} {after}", fake::github()));
+        let hides = |c| matches!(c, '\x1b' | '\u{202e}' | '\u{e0041}');
+        prop_assert!(!text.contains(hides) && !text.contains(&fake::github()[4..]));
+    }
+
+    #[test]
+    fn revealing_finds_at_least_the_plain_secrets(text in tricky_text()) {
+        let revealed = revealed(&text);
+        for secret in secrets(&text) {
+            prop_assert!(revealed.secrets().any(|(_, value)| value == &text[secret.range.clone()]));
+        }
+    }
+
+    #[test]
     fn plain_words_are_not_copied(text in "([a-zа-я]{1,9}[ ,.] ?){0,40}") {
         prop_assert!(matches!(redact(&text), Cow::Borrowed(_)));
+        prop_assert!(inspector().inspect(&text).is_empty());
         prop_assert!(matches!(inert(&text), Cow::Borrowed(_)));
     }
 }
