@@ -27,13 +27,14 @@ pub(crate) fn find(text: &str, mut found: impl FnMut(Range<usize>, &'static str)
 
 /// Anchors avoid a word's first letter, so two spellings cover `word`, `Word` and `WORD`.
 fn anchors(phrases: &'static [Phrase]) -> Anchors<&'static Phrase> {
-    Anchors::new(phrases.iter().flat_map(|phrase| {
-        let spellings = phrase.anchors.iter().flat_map(|&anchor| {
-            let capitals = Some(anchor.to_uppercase()).filter(|capitals| capitals != anchor);
-            capitals.into_iter().chain([anchor.to_owned()])
-        });
-        spellings.map(move |anchor| (anchor, phrase))
-    }))
+    let written = phrases.iter().flat_map(|it| it.anchors.iter().map(move |&anchor| (anchor, it)));
+    let capitals = written.clone().filter(|(anchor, _)| anchor.contains(char::is_lowercase));
+    // Buckets are dealt out in turn, so alternating the spellings would leave half of them empty.
+    Anchors::new(
+        written
+            .map(|(anchor, phrase)| (anchor.to_owned(), phrase))
+            .chain(capitals.map(|(anchor, phrase)| (anchor.to_uppercase(), phrase))),
+    )
 }
 
 /// How many other words may stand between two words of a phrase.

@@ -9,6 +9,8 @@ const MAX_AUTHORITY: usize = 4096;
 /// The password of `scheme://user:password@host`. The hit is on the scheme's colon.
 pub(super) fn password(hit: Cursor<'_>) -> Option<Secret> {
     let start = hit.over_any(&["://", r":\/\/"])?;
+    // Most URLs end their host at once, with no colon in it.
+    start.forward(MAX_AUTHORITY, |byte| byte > b' ' && !matches!(byte, b':' | b'/')).over(":")?;
     let end = start.forward(MAX_AUTHORITY, |byte| {
         byte > b' ' && !matches!(byte, b'/' | b'?' | b'"' | b'\'' | b'`' | b'\\' | b',' | b'[')
     });
