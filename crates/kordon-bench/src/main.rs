@@ -1,0 +1,68 @@
+//! Measures what Kordon adds to a tool call, beside a plain nginx hop. Linux only.
+
+mod backend;
+mod client;
+mod load;
+mod messages;
+mod nginx;
+mod options;
+mod process;
+mod report;
+mod round;
+mod target;
+mod text;
+mod usage;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::options::{Backend, Options};
+use crate::target::Rig;
+
+// One thread makes the load, which leaves the other cores to what is measured.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let Err(error) = start(&Options::parse()).await else { return ExitCode::SUCCESS };
+    let _ = writeln!(std::io::stderr(), "error: {error:#}");
+    ExitCode::from(2)
+}
+
+async fn start(options: &Options) -> Result<()> {
+    match options.backend {
+        Some(Backend::Http) => return backend::serve_http().await,
+        Some(Backend::Stdio) => return backend::serve_stdio(),
+        None => {}
+    }
+    // Leaving by the ordinary way out drops, and so stops, every child.
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    tokio::select! {
+        outcome = run(options) => outcome,
+        _ = interrupt.recv() => bail!("interrupted"),
+        _ = terminate.recv() => bail!("terminated"),
+    }
+}
+
+async fn run(options: &Options) -> Result<()> {
+    let targets = options.targets_with_baselines();
+    let rig = Rig::new(options)?;
+    let mut samples = Vec::new();
+    // Targets take turns within a round, so that a noisy spell falls on all of them.
+    for number in 1..=options.rounds {
+        for &size in &options.sizes {
+            for &target in &targets {
+                writeln!(std::io::stderr(), "round {number}: {target}, {size} B")?;
+                let sample = round::measure(&rig, target, size, options).await;
+                samples.push(sample.with_context(|| format!("could not measure {target}"))?);
+            }
+        }
+    }
+    let rows = report::summarise(&samples);
+    let text =
+        if options.json { serde_json::to_string_pretty(&rows)? } else { report::table(&rows) };
+    Ok(writeln!(std::io::stdout(), "{text}")?)
+}
