@@ -1,0 +1,105 @@
+//! One `[servers.NAME]` table.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::Template;
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Table")]
+pub struct Server {
+    pub launch: Launch,
+    pub enabled: bool,
+    /// Patterns on the server's own tool names, in which `*` stands for any text.
+    pub allow: Vec<String>,
+    pub ask: Vec<String>,
+    pub deny: Vec<String>,
+    /// If given, every tool that matches none of these is denied.
+    pub only: Option<Vec<String>>,
+    /// Whether the server may use the client's model.
+    pub sampling: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Launch {
+    Command {
+        command: Template,
+        args: Vec<Template>,
+        env: BTreeMap<String, Template>,
+        cwd: Option<Template>,
+    },
+    Url {
+        url: Template,
+        headers: BTreeMap<String, Template>,
+        transport: Transport,
+    },
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    #[default]
+    Http,
+    Sse,
+}
+
+/// The table as it is written, before its settings are checked against each other.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Table {
+    pub command: Option<Template>,
+    pub args: Vec<Template>,
+    pub env: BTreeMap<String, Template>,
+    pub cwd: Option<Template>,
+    pub url: Option<Template>,
+    pub headers: BTreeMap<String, Template>,
+    pub transport: Transport,
+    pub enabled: Option<bool>,
+    pub allow: Vec<String>,
+    pub ask: Vec<String>,
+    pub deny: Vec<String>,
+    pub only: Option<Vec<String>>,
+    pub sampling: bool,
+    pub sandbox: Option<Sandbox>,
+}
+
+/// Servers are not confined, and the one value says just that.
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Sandbox {
+    Off,
+}
+
+impl TryFrom<Table> for Server {
+    type Error = &'static str;
+
+    fn try_from(table: Table) -> Result<Self, Self::Error> {
+        let Table { args, env, cwd, headers, transport, allow, ask, deny, only, sampling, .. } =
+            table;
+        let launch = match (table.command, table.url) {
+            (Some(_), Some(_)) => return Err("a server has either `command` or `url`, not both"),
+            (None, None) => return Err("a server needs a `command` or a `url`"),
+            (Some(command), _) if command.as_str().trim().is_empty() => {
+                return Err("`command` is empty");
+            }
+            (Some(_), _) if !headers.is_empty() => {
+                return Err("`headers` go with `url`; use `env`");
+            }
+            (Some(command), None) => Launch::Command { command, args, env, cwd },
+            (_, Some(_)) if !args.is_empty() || !env.is_empty() => {
+                return Err("`args` and `env` go with `command`; use `headers`");
+            }
+            (_, Some(url)) if !could_be_http(url.as_str()) => {
+                return Err("`url` must be an address that starts with https:// or http://");
+            }
+            (None, Some(url)) => Launch::Url { url, headers, transport },
+        };
+        Ok(Self { launch, enabled: table.enabled != Some(false), allow, ask, deny, only, sampling })
+    }
+}
+
+fn could_be_http(url: &str) -> bool {
+    url.contains("${")
+        || url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
