@@ -1,0 +1,199 @@
+//! This process's journal.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+
+use super::record::{FORMAT, Head, Record};
+use super::{CallId, Decision, JournalId, Outcome};
+use crate::{At, Result, Store, blocking, create_private_folder};
+
+/// Leaves half of the promised 100 ms for the disk.
+const SYNC_DELAY: Duration = Duration::from_millis(50);
+const CHECKPOINT_DELAY: Duration = Duration::from_millis(500);
+
+/// A record is with the operating system when its method returns, so it survives `kill -9`.
+#[derive(Debug)]
+pub struct Journal {
+    shared: Arc<Shared>,
+    _upkeep: JoinSet<()>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    id: JournalId,
+    store: Store,
+    rotate_bytes: u64,
+    writer: Mutex<Writer>,
+    needs_sync: Notify,
+    needs_checkpoint: Notify,
+}
+
+#[derive(Debug)]
+struct Writer {
+    head: Head,
+    /// The last record that a checkpoint covers.
+    signed: i64,
+    segment: i64,
+    /// `None` before the first record, and when the file cannot be trusted to take another.
+    file: Option<Arc<File>>,
+    bytes: u64,
+    /// Files with records that may not be on the disk yet.
+    unsynced: Vec<Arc<File>>,
+    is_closed: bool,
+    line: Vec<u8>,
+}
+
+impl Journal {
+    /// The file is created with the first record.
+    pub fn new(store: Store, rotate_bytes: u64) -> Self {
+        let id = JournalId::random();
+        let writer = Mutex::new(Writer {
+            head: Head::start(id),
+            signed: 0,
+            segment: 0,
+            file: None,
+            bytes: 0,
+            unsynced: Vec::new(),
+            is_closed: false,
+            line: Vec::new(),
+        });
+        let (needs_sync, needs_checkpoint) = Default::default();
+        let shared =
+            Arc::new(Shared { id, store, rotate_bytes, writer, needs_sync, needs_checkpoint });
+        let mut upkeep = JoinSet::new();
+        upkeep.spawn(shared.clone().keep_syncing());
+        upkeep.spawn(shared.clone().keep_checkpointing());
+        Self { shared, _upkeep: upkeep }
+    }
+
+    pub fn decision(&self, decision: &Decision<'_>) -> Result<CallId> {
+        self.record(&Record::Decision(decision))
+    }
+
+    pub fn outcome(&self, outcome: &Outcome<'_>) -> Result<()> {
+        self.record(&Record::Outcome(outcome)).map(drop)
+    }
+
+    /// Signs the end of the journal, which tells a clean exit from a crash.
+    pub async fn close(&self) -> Result<()> {
+        self.shared.checkpoint(true).await
+    }
+
+    fn record(&self, record: &Record<'_>) -> Result<CallId> {
+        let shared = &*self.shared;
+        let writer = &mut *shared.writer.lock();
+        if writer.head.seq == 0 {
+            let public_key = &shared.store.keys.public_key();
+            shared
+                .append(writer, &Record::Open { format: FORMAT, journal: shared.id, public_key })?;
+        }
+        shared.append(writer, record)?;
+        shared.needs_checkpoint.notify_one();
+        Ok(CallId { journal: shared.id, seq: writer.head.seq })
+    }
+}
+
+impl Shared {
+    fn append(&self, writer: &mut Writer, record: &Record<'_>) -> Result<()> {
+        let file = match &writer.file {
+            Some(file) if writer.bytes < self.rotate_bytes && !writer.is_closed => file.clone(),
+            _ => self.open_segment(writer)?,
+        };
+        writer.line.clear();
+        let written = writer.head.extend(record, &mut writer.line);
+        match written.and_then(|head| (&*file).write_all(&writer.line).map(|()| head)) {
+            Ok(head) => writer.head = head,
+            Err(error) => {
+                // Half a line would spoil the next one.
+                if file.set_len(writer.bytes).is_err() {
+                    writer.file = None;
+                }
+                return Err(error).at(&self.store.audit_files().segment(self.id, writer.segment));
+            }
+        }
+        writer.bytes += writer.line.len() as u64;
+        if !writer.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, &file)) {
+            writer.unsynced.push(file);
+            self.needs_sync.notify_one();
+        }
+        Ok(())
+    }
+
+    /// The lock on the file tells other processes that its writer is alive.
+    fn open_segment(&self, writer: &mut Writer) -> Result<Arc<File>> {
+        let files = self.store.audit_files();
+        let path = files.segment(self.id, writer.segment + 1);
+        if writer.is_closed {
+            return Err(io::Error::other("Kordon is shutting down")).at(&files.0);
+        }
+        create_private_folder(&files.0)?;
+        let file =
+            OpenOptions::new().create(true).append(true).mode(0o600).open(&path).at(&path)?;
+        file.lock().at(&path)?;
+        writer.unsynced.extend(File::open(&files.0).map(Arc::new));
+        (writer.segment, writer.bytes) = (writer.segment + 1, 0);
+        Ok(writer.file.insert(file.into()).clone())
+    }
+
+    async fn keep_syncing(self: Arc<Self>) {
+        loop {
+            self.needs_sync.notified().await;
+            sleep(SYNC_DELAY).await;
+            if let Err(error) = self.sync().await {
+                tracing::error!("cannot sync the audit journal: {error}");
+            }
+        }
+    }
+
+    async fn keep_checkpointing(self: Arc<Self>) {
+        loop {
+            self.needs_checkpoint.notified().await;
+            sleep(CHECKPOINT_DELAY).await;
+            if let Err(error) = self.checkpoint(false).await {
+                tracing::warn!("the audit index is behind, and will catch up: {error}");
+            }
+        }
+    }
+
+    async fn sync(&self) -> Result<()> {
+        let files = std::mem::take(&mut self.writer.lock().unsynced);
+        let folder = self.store.audit_files().0;
+        let sync = |file: &Arc<File>| match file.metadata()?.nlink() {
+            0 => Err(io::Error::other("the journal was deleted")),
+            _ => file.sync_data(),
+        };
+        let synced = blocking(move || files.iter().try_for_each(sync).at(&folder)).await;
+        synced.inspect_err(|_| self.writer.lock().file = None)
+    }
+
+    async fn checkpoint(&self, is_last: bool) -> Result<()> {
+        {
+            let writer = &mut *self.writer.lock();
+            if writer.head.seq == 0 || writer.is_closed {
+                return Ok(());
+            }
+            if is_last || writer.signed < writer.head.seq {
+                let kind = if is_last { "close" } else { "checkpoint" };
+                let signature =
+                    &self.store.keys.sign(writer.head.statement(kind, self.id).as_bytes());
+                let record = if is_last {
+                    Record::Close { signature }
+                } else {
+                    Record::Checkpoint { signature }
+                };
+                self.append(writer, &record)?;
+                (writer.signed, writer.is_closed) = (writer.head.seq, is_last);
+            }
+        }
+        self.sync().await?;
+        self.store.index_journal(self.id).await
+    }
+}

@@ -1,0 +1,69 @@
+//! Opens the database and brings its tables up to date.
+//!
+//! All SQL in this crate keeps to what SQLite and PostgreSQL have in common.
+
+use std::fs::{File, OpenOptions};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::any::AnyPoolOptions;
+use sqlx::{AnyPool, Executor};
+
+use crate::{At, Result, StoreError, blocking};
+
+/// The format version is the number of these that have run. Released ones never change.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+
+pub(crate) async fn open(path: &Path) -> Result<AnyPool> {
+    // Switching a new database to WAL does not wait for other processes, so they take turns.
+    let lock_path = path.with_extension("lock");
+    let _turn = blocking(move || {
+        let lock = open_private(&lock_path).at(&lock_path)?;
+        lock.lock().at(&lock_path).map(|()| lock)
+    })
+    .await?;
+    // SQLite gives its side files the mode of this one.
+    if !path.exists() {
+        open_private(path).at(path)?;
+    }
+
+    sqlx::any::install_default_drivers();
+    let location = url::Url::from_file_path(std::path::absolute(path).at(path)?);
+    let location = location.map_err(|()| StoreError::Database("its path is not valid".into()))?;
+    let pool = AnyPoolOptions::new()
+        .max_connections(2)
+        .acquire_timeout(Duration::from_secs(10))
+        .test_before_acquire(false)
+        .after_connect(|connection, _| {
+            let tuning = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL";
+            Box::pin(async move { connection.execute(tuning).await.map(drop) })
+        })
+        .connect(&format!("sqlite://{}", location.path()))
+        .await
+        .map_err(|error| StoreError::Database(format!("{}: {error}", path.display())))?;
+    migrate(&pool).await?;
+    Ok(pool)
+}
+
+async fn migrate(pool: &AnyPool) -> Result<()> {
+    let mut transaction = pool.begin().await?;
+    transaction
+        .execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
+        .await?;
+    let current: i64 =
+        sqlx::query_scalar("SELECT COUNT(*) FROM migrations").fetch_one(&mut *transaction).await?;
+    if current > MIGRATIONS.len() as i64 {
+        return Err(StoreError::TooNew(current));
+    }
+    for (version, migration) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > current) {
+        transaction.execute(*migration).await?;
+        let record = sqlx::query("INSERT INTO migrations (version) VALUES ($1)");
+        transaction.execute(record.bind::<i64>(version)).await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+fn open_private(path: &Path) -> std::io::Result<File> {
+    OpenOptions::new().create(true).append(true).mode(0o600).open(path)
+}

@@ -1,0 +1,90 @@
+//! What Kordon keeps on disk: a key, one database, and an audit journal for each process.
+
+pub mod audit;
+mod database;
+mod keys;
+mod pins;
+mod tokens;
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sqlx::AnyPool;
+
+pub use keys::{Keys, random};
+pub use pins::{Pin, PinKind};
+pub use tokens::{Token, TokenDigest};
+
+/// A handle on the state that all of one user's Kordon processes share.
+#[derive(Debug, Clone)]
+pub struct Store {
+    pool: AnyPool,
+    keys: Arc<Keys>,
+    folder: Arc<Path>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error("the database failed: {0}")]
+    Database(String),
+    #[error("the database has format {0}, which is newer than this Kordon; upgrade Kordon")]
+    TooNew(i64),
+}
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+impl Store {
+    pub async fn open(folder: &Path) -> Result<Self> {
+        create_private_folder(folder)?;
+        let keys = Keys::load_or_create(&folder.join("key"))?;
+        let pool = database::open(&folder.join("state.db")).await?;
+        Ok(Self { pool, keys: keys.into(), folder: folder.into() })
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error.to_string())
+    }
+}
+
+trait At<T> {
+    /// Names the file that an error is about.
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|cause| StoreError::File { path: path.into(), cause })
+    }
+}
+
+fn create_private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).at(path)
+}
+
+/// Runs file work off the thread that relays calls.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.map_err(|error| StoreError::Database(error.to_string()))?
+}
+
+/// Times are stored as milliseconds since 1970, which both databases can compare.
+fn now_millis() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+fn from_millis(millis: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_millisecond(millis).unwrap_or_default()
+}
