@@ -1,0 +1,107 @@
+//! The rules that can apply to one subject. Cedar visits every rule that it is given, so this is
+//! what keeps a decision cheap in a large policy.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cedar_policy::{AuthorizationError, Authorizer, PolicyId, PolicySet, Response};
+use parking_lot::Mutex;
+
+use crate::rule::{Rule, Rules};
+use crate::{Facts, Ground, Outcome, Principal, Subject};
+
+const REMEMBERED: usize = 256;
+
+#[derive(Debug)]
+pub(crate) struct Slice {
+    subject: Subject,
+    rules: HashMap<PolicyId, (usize, Arc<Rule>)>,
+    policies: PolicySet,
+    /// Cedar gives equal facts the same answer.
+    answers: Mutex<HashMap<Arc<Principal>, Arc<Ground>>>,
+}
+
+impl Slice {
+    pub(crate) fn of(rules: &Rules, subject: &Subject) -> Self {
+        let facts = Facts { principal: &Arc::default(), subject };
+        // A rule whose filter fails stays in, to fail again where that denies the call.
+        let applicable = match authorize(&facts, &rules.filters) {
+            Ok(response) => {
+                let failed = response.diagnostics().errors().map(failed_rule);
+                let ids = response.diagnostics().reason().chain(failed);
+                ids.filter_map(|id| id.to_string().parse().ok()).collect()
+            }
+            Err(_) => Vec::from_iter(0..rules.all.len()),
+        };
+        let rules: HashMap<_, _> = applicable
+            .into_iter()
+            .filter_map(|index| Some((index, rules.all.get(index)?.clone())))
+            .map(|(index, rule)| (rule.policy.id().clone(), (index, rule)))
+            .collect();
+        let policies = policy_set(rules.values().map(|(_, rule)| rule));
+        Self { subject: subject.clone(), rules, policies, answers: Mutex::default() }
+    }
+
+    pub(crate) fn evaluate(&self, facts: &Facts<'_>) -> Arc<Ground> {
+        let mut answers = self.answers.lock();
+        if let Some(ground) = answers.get(facts.principal) {
+            return ground.clone();
+        }
+        if answers.len() == REMEMBERED {
+            answers.clear();
+        }
+        let ground = self.ground(facts, &self.policies).unwrap_or_else(|| {
+            Ground::denial("default.deny", "nothing in the configuration grants this").into()
+        });
+        answers.insert(facts.principal.clone(), ground.clone());
+        ground
+    }
+
+    pub(crate) fn always_denies(&self, principal: &Arc<Principal>) -> bool {
+        let is_flat_denial =
+            |rule: &&Arc<Rule>| rule.ground.outcome == Outcome::Deny && !rule.reads_context;
+        let denials = policy_set(self.rules.values().map(|(_, rule)| rule).filter(is_flat_denial));
+        !denials.is_empty()
+            && self.ground(&Facts { principal, subject: &self.subject }, &denials).is_some()
+    }
+
+    /// The rule that decides, if any applies. Cedar names every `forbid` that applies, or else
+    /// every `permit`; of those, one without `@ask` outranks one with it.
+    fn ground(&self, facts: &Facts<'_>, policies: &PolicySet) -> Option<Arc<Ground>> {
+        let broken = |cause: String| {
+            Some(Ground::denial("policy.error", format!("the policy failed: {cause}")).into())
+        };
+        let response = match authorize(facts, policies) {
+            Ok(response) => response,
+            Err(error) => return broken(error.to_string()),
+        };
+        // Cedar skips a rule that fails, even a `forbid`.
+        if let Some(AuthorizationError::PolicyEvaluationError(error)) =
+            response.diagnostics().errors().next()
+        {
+            let rule = self.rules.get(error.policy_id()).map_or("", |(_, rule)| &rule.ground.rule);
+            return broken(format!("{rule}: {}", error.inner()));
+        }
+        let applying = response.diagnostics().reason().filter_map(|id| self.rules.get(id));
+        let decisive =
+            applying.min_by_key(|(index, rule)| (rule.ground.outcome == Outcome::Ask, index));
+        decisive.map(|(_, rule)| rule.ground.clone())
+    }
+}
+
+fn authorize(
+    facts: &Facts<'_>,
+    policies: &PolicySet,
+) -> Result<Response, Box<dyn std::error::Error>> {
+    let (request, entities) = facts.to_cedar()?;
+    Ok(Authorizer::new().is_authorized(&request, policies, &entities))
+}
+
+/// Ids are unique, so this cannot fail; and an empty set would deny everything.
+fn policy_set<'a>(rules: impl Iterator<Item = &'a Arc<Rule>>) -> PolicySet {
+    PolicySet::from_policies(rules.map(|rule| rule.policy.clone())).unwrap_or_default()
+}
+
+fn failed_rule(AuthorizationError::PolicyEvaluationError(error): &AuthorizationError) -> &PolicyId {
+    error.policy_id()
+}
