@@ -1,0 +1,36 @@
+//! The gateway: listeners, the catalog, and the road that every call takes.
+//!
+//! A [`Session`] is one client. Its requests are resolved against the servers of its *fleet*,
+//! decided and recorded in `road`, and then relayed by a *flight*.
+
+mod catalog;
+mod fleet;
+mod flight;
+mod gateway;
+pub mod listen;
+mod road;
+mod seal;
+mod session;
+mod settings;
+mod translate;
+
+pub use catalog::survey::{Survey, ToolRow};
+pub use gateway::{Gateway, StartError};
+pub use kordon_policy::Principal;
+pub use session::Session;
+
+/// A task that ends when its handle is dropped.
+#[derive(Debug)]
+struct Task(tokio::task::AbortHandle);
+
+impl Task {
+    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(tokio::spawn(work).abort_handle())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

@@ -1,0 +1,7 @@
+//! The ways in.
+
+mod http;
+mod stdio;
+
+pub use self::http::serve_http;
+pub use self::stdio::serve_stdio;

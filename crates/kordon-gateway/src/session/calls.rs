@@ -1,0 +1,290 @@
+//! Finds the server and the pinned definition that a request is for, and sends it down the road.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use kordon_config::closest;
+use kordon_policy::{Action, Subject};
+use kordon_upstream::Outgoing;
+use kordon_wire::{Json, Method, Object, Reply, RpcError, header, meta};
+
+use super::Requester;
+use crate::catalog::{Entry, Kind};
+use crate::fleet::{Link, Unavailable};
+use crate::flight::{Flight, unanswered};
+use crate::road::Call;
+
+/// Why a name leads nowhere.
+pub(super) enum Miss {
+    Unknown(RpcError),
+    Down(Arc<Link>, Unavailable),
+}
+
+impl Requester {
+    /// Calls a tool or gets a prompt.
+    pub(super) async fn call_named(
+        &self,
+        kind: Kind,
+        method: &Method,
+        mut params: Object,
+    ) -> Reply {
+        let name = required(&params, "name")?;
+        if params.get("arguments").is_some_and(|value| !value.is_object() && !value.is_null()) {
+            return Err(RpcError::invalid_params("arguments must be an object"));
+        }
+        let (link, entry) = match self.resolve(kind, &name).await {
+            Ok(found) => found,
+            Err(miss) => return self.missed(miss, method, &name, &params),
+        };
+        if *entry.name != name {
+            params.set("name", &*entry.name);
+        }
+        let mut call =
+            self.call(link, entry.subject.clone(), entry.name.clone(), method.clone(), params);
+        let arguments = call.arguments();
+        if let Some(headers) = &self.headers {
+            entry.mirrored.check(headers, &arguments)?;
+            let mirrored =
+                headers.iter().filter(|(name, _)| name.as_str().starts_with(header::PARAM_PREFIX));
+            call.request
+                .headers
+                .extend(mirrored.map(|(name, value)| (name.clone(), value.clone())));
+        }
+        call.request
+            .headers
+            .extend(entry.mirrored.headers(&arguments).collect::<http::HeaderMap>());
+        self.travel(Call { pinned: Some(entry), ..call }).await
+    }
+
+    pub(super) async fn read_resource(&self, params: Object) -> Reply {
+        self.travel(self.resource_call(Method::ReadResource, params).await?).await
+    }
+
+    pub(super) async fn complete(&self, mut params: Object) -> Reply {
+        let mut reference = params.object("ref");
+        let (link, key, name) = if reference.has("uri") {
+            let (link, uri) =
+                self.resolve_uri(&Method::Complete, &required(&reference, "uri")?).await?;
+            (link, "uri", uri)
+        } else {
+            let name = required(&reference, "name")?;
+            match self.resolve(Kind::Prompts, &name).await {
+                Ok((link, entry)) => (link, "name", entry.name.clone()),
+                Err(miss) => return self.missed(miss, &Method::Complete, &name, &params),
+            }
+        };
+        reference.set(key, &*name);
+        params.set("ref", reference);
+        match self
+            .travel(self.server_call(link, Action::Complete, name, Method::Complete, params))
+            .await
+        {
+            // Completions were offered before it was known whether this server has them.
+            Err(error) if error.code() == RpcError::METHOD_NOT_FOUND => {
+                Ok(Object::new().with("completion", serde_json::json!({"values": []})))
+            }
+            reply => reply,
+        }
+    }
+
+    pub(super) async fn follow_task(&self, method: &Method, params: Object) -> Reply {
+        self.travel(self.task_call(method.clone(), params)?).await
+    }
+
+    pub(super) async fn list_tasks(&self) -> Reply {
+        let lists_tasks = |link: &Arc<Link>| {
+            link.if_ready()
+                .is_some_and(|ready| ready.greeting().capabilities.object("tasks").has("list"))
+        };
+        let of_server = async |link: Arc<Link>| {
+            let (mut tasks, mut params) = (Vec::new(), Object::new());
+            for _ in 0..100 {
+                let call = self.server_call(
+                    link.clone(),
+                    Action::FollowTask,
+                    "".into(),
+                    Method::ListTasks,
+                    params,
+                );
+                let page = self.travel(call).await?;
+                tasks.extend(page.get("tasks").into_iter().flat_map(Json::items));
+                let Some(cursor) = page.get("nextCursor").filter(|cursor| cursor.is_string())
+                else {
+                    break;
+                };
+                params = Object::new().with("cursor", cursor.clone());
+            }
+            Ok(tasks)
+        };
+        let lists = join_all(self.links().into_iter().filter(lists_tasks).map(of_server)).await;
+        let tasks = lists.into_iter().collect::<Result<Vec<_>, RpcError>>()?.concat();
+        Ok(Object::new().with("tasks", Json::from_iter(tasks)))
+    }
+
+    pub(super) async fn resource_call(
+        &self,
+        method: Method,
+        mut params: Object,
+    ) -> Result<Call, RpcError> {
+        let (link, uri) = self.resolve_uri(&method, &required(&params, "uri")?).await?;
+        params.set("uri", &*uri);
+        Ok(self.server_call(link, Action::ReadResource, uri, method, params))
+    }
+
+    pub(super) fn task_call(&self, method: Method, mut params: Object) -> Result<Call, RpcError> {
+        if self.is_modern() && !self.fleet.audience.has_task_extension() {
+            let required = serde_json::json!({"requiredCapabilities": {"extensions": {meta::TASKS_EXTENSION: {}}}});
+            return Err(RpcError::missing_capability("tasks").with_data(required));
+        }
+        let sealed = required(&params, "taskId")?;
+        let open = |link: Arc<Link>| Some((self.session.open_task_id(&link, &sealed)?, link));
+        let Some((id, link)) = self.links().into_iter().find_map(open) else {
+            return Err(self.unknown(
+                &method,
+                "task",
+                &sealed,
+                &params,
+                RpcError::invalid_params("Unknown task"),
+            ));
+        };
+        params.set("taskId", id);
+        Ok(self.server_call(link, Action::FollowTask, id.into(), method, params))
+    }
+
+    async fn travel(&self, mut call: Call) -> Reply {
+        let continuation = self.continuation(&mut call)?;
+        let method = call.request.method.clone();
+        match self.core().clear(&self.session.principal, call) {
+            Ok(cleared) => Flight::run(self, cleared, continuation).await,
+            Err(refusal) => refusal.into_reply(&method),
+        }
+    }
+
+    fn server_call(
+        &self,
+        link: Arc<Link>,
+        action: Action,
+        name: Arc<str>,
+        method: Method,
+        params: Object,
+    ) -> Call {
+        let subject = link.server.subject(action);
+        self.call(link, subject, name, method, params)
+    }
+
+    fn call(
+        &self,
+        link: Arc<Link>,
+        subject: Subject,
+        name: Arc<str>,
+        method: Method,
+        mut params: Object,
+    ) -> Call {
+        if let Some(token) = &self.progress_token {
+            params.edit(meta::KEY, |meta| {
+                meta.set(meta::PROGRESS_TOKEN, self.session.server_progress_token(token))
+            });
+        }
+        let asker = method.may_need_input().then_some(self.session.id);
+        let request = Outgoing { asker, ..Outgoing::new(method, params) };
+        // A modern request already says what it wants.
+        let log_level = self.log_level().filter(|_| !self.is_modern());
+        Call { link, subject, name, pinned: None, request, log_level }
+    }
+
+    pub(super) async fn resolve(
+        &self,
+        kind: Kind,
+        name: &str,
+    ) -> Result<(Arc<Link>, Arc<Entry>), Miss> {
+        let is_combined = self.session.server.is_none();
+        let link = self.fleet.find(|server| match &self.session.server {
+            Some(only) => server.name == *only,
+            None => server.prefix.strip(name).is_some(),
+        });
+        let unknown = |known: &[Arc<Entry>]| {
+            let names = known
+                .iter()
+                .map(|entry| if is_combined { &entry.combined_name } else { &*entry.name });
+            let name = name.get(..name.floor_char_boundary(200)).unwrap_or_default();
+            let hint = closest(name, names)
+                .map(|hint| format!(". Did you mean {hint}?"))
+                .unwrap_or_default();
+            let what = if kind == Kind::Tools { "tool" } else { "prompt" };
+            Miss::Unknown(RpcError::invalid_params(format_args!("Unknown {what}: {name}{hint}")))
+        };
+        let link = link.ok_or_else(|| unknown(&[]))?;
+        if let Some(entry) =
+            link.current(kind).and_then(|list| list.get(name, is_combined).cloned())
+        {
+            return Ok((link, entry));
+        }
+        let list =
+            Box::pin(link.list(kind)).await.map_err(|cause| Miss::Down(link.clone(), cause))?;
+        let entry = list.get(name, is_combined).cloned().ok_or_else(|| {
+            let policy = &self.core().settings().policy;
+            let is_visible = |entry: &&Arc<Entry>| {
+                !policy.always_denies(&self.session.principal, &entry.subject)
+            };
+            unknown(&list.entries.iter().filter(is_visible).cloned().collect::<Vec<_>>())
+        })?;
+        Ok((link, entry))
+    }
+
+    fn missed(&self, miss: Miss, method: &Method, name: &str, params: &Object) -> Reply {
+        match miss {
+            Miss::Unknown(error) => Err(self.unknown(method, "name", name, params, error)),
+            Miss::Down(link, cause) => {
+                self.unknown(method, "server", name, params, link.error(&cause));
+                unanswered(method, &link.server.name, &cause, false)
+            }
+        }
+    }
+
+    /// A URI is never tried on one server after another: it may itself be private.
+    async fn resolve_uri(
+        &self,
+        method: &Method,
+        exposed: &str,
+    ) -> Result<(Arc<Link>, Arc<str>), RpcError> {
+        let named = |name: &str| self.fleet.find(|server| *server.name == *name);
+        let known = || {
+            let (server, uri) = match &self.session.server {
+                Some(only) => (only.clone(), exposed),
+                None => self.fleet.hub.owners.lock().resolve(exposed)?,
+            };
+            Some((named(&server)?, uri.into()))
+        };
+        if let Some(found) = known() {
+            return Ok(found);
+        }
+        self.learn_uris().await;
+        let guessed = || {
+            let mut links = self.links();
+            links.retain(|link| link.if_ready().is_some_and(|ready| ready.offers("resources")));
+            let link = if links.len() == 1 {
+                links.pop()
+            } else {
+                named(&self.fleet.hub.owners.lock().guess(exposed)?)
+            };
+            Some((link?, exposed.into()))
+        };
+        known().or_else(guessed).ok_or_else(|| {
+            let error = RpcError::new(RpcError::RESOURCE_NOT_FOUND, "Resource not found");
+            self.unknown(
+                method,
+                "resource",
+                exposed,
+                &Object::new(),
+                error.with_data(Object::new().with("uri", exposed)),
+            )
+        })
+    }
+}
+
+pub(super) fn required(params: &Object, key: &str) -> Result<String, RpcError> {
+    params
+        .str(key)
+        .map(Into::into)
+        .ok_or_else(|| RpcError::invalid_params(format_args!("{key} must be a string")))
+}

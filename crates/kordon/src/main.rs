@@ -1,0 +1,109 @@
+//! The command line.
+
+mod commands;
+mod output;
+mod workspace;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
+
+use commands::{audit, call, demo, pins, run, serve, token, tools};
+use output::Status;
+
+/// A security gateway between AI agents and their MCP servers.
+#[derive(Debug, Parser)]
+#[command(version, after_help = "Exit status: 0 fine, 1 a check failed, 2 could not run.")]
+struct Cli {
+    #[command(flatten)]
+    options: Options,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+struct Options {
+    /// A kordon.toml, or any MCP client's server list
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Report as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    /// Show an ordinary task passing and a hijacked one being stopped
+    Demo,
+    /// Be the MCP server of one client, over standard input and output
+    Run(run::Args),
+    /// Serve many clients over HTTP
+    Serve(serve::Args),
+    /// Look at the servers' tools
+    #[command(subcommand)]
+    Tools(tools::Command),
+    /// Try a tool, resource or prompt, under the policy
+    Call(call::Args),
+    /// Read and verify the record of calls
+    #[command(subcommand)]
+    Audit(audit::Command),
+    /// Review the definitions that servers are held to
+    #[command(subcommand)]
+    Pins(pins::Command),
+    /// Manage the bearer tokens of `serve`
+    #[command(subcommand)]
+    Token(token::Command),
+    #[command(hide = true)]
+    SampleServer { name: String },
+}
+
+fn main() -> ExitCode {
+    if let Some(status) = kordon_sandbox::run_if_warden() {
+        return status;
+    }
+    let Cli { options, command } = Cli::parse();
+    let is_service = matches!(command, Command::Run(_) | Command::Serve(_));
+    let log = start_log(if is_service { LevelFilter::INFO } else { LevelFilter::ERROR });
+    let outcome = block_on(execute(command, &options));
+    drop(log);
+    output::exit_code(outcome)
+}
+
+async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> {
+    kordon_sandbox::hide_own_memory()?;
+    match command {
+        Command::Demo => demo::execute(options).await,
+        Command::Run(args) => run::execute(args, options).await,
+        Command::Serve(args) => serve::execute(args, options).await,
+        Command::Tools(command) => tools::execute(command, options).await,
+        Command::Call(args) => call::execute(args, options).await,
+        Command::Audit(command) => audit::execute(command, options).await,
+        Command::Pins(command) => pins::execute(command, options).await,
+        Command::Token(command) => token::execute(command, options).await,
+        Command::SampleServer { name } => demo::sample_server(&name),
+    }
+}
+
+/// One thread relays all calls: handing them between threads would cost more than they do.
+fn block_on(work: impl Future<Output = anyhow::Result<Status>>) -> anyhow::Result<Status> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A read from a terminal cannot be interrupted, and is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Lines are dropped rather than let a client that ignores standard error stall the gateway.
+fn start_log(default: LevelFilter) -> impl Drop {
+    let level = std::env::var("KORDON_LOG").ok().and_then(|level| level.parse().ok());
+    let (writer, guard) = tracing_appender::non_blocking::NonBlockingBuilder::default()
+        .buffered_lines_limit(2048)
+        .finish(std::io::stderr());
+    let subscriber =
+        tracing_subscriber::fmt().with_writer(writer).without_time().with_target(false);
+    subscriber.with_level(false).with_max_level(level.unwrap_or(default)).init();
+    guard
+}

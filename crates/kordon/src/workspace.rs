@@ -1,0 +1,66 @@
+//! What most commands start from.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use kordon_config::{Config, Home};
+use kordon_gateway::{Gateway, Principal, Session};
+use kordon_store::Store;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::Options;
+
+pub(crate) async fn store() -> Result<Store> {
+    Ok(Store::open(Home::locate()?.state()).await?)
+}
+
+pub(crate) async fn gateway(options: &Options) -> Result<Arc<Gateway>> {
+    let home = Home::locate()?;
+    let config = Config::load(options.config.as_deref(), &home)?;
+    if config.servers.is_empty() {
+        let file = options.config.clone().unwrap_or(home.config_file());
+        anyhow::bail!(
+            "{} lists no servers; add one as [servers.NAME], or use --config",
+            file.display()
+        );
+    }
+    Ok(Gateway::new(config, Store::open(home.state()).await?)?)
+}
+
+/// The user who launched this process, behind `client`.
+pub(crate) fn local_principal(client: &str) -> Arc<Principal> {
+    let identity =
+        whoami::username().unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+    Arc::new(Principal { identity, client: client.into() })
+}
+
+/// Runs `work` in a session of the command line's own, and ends the servers afterwards.
+pub(crate) async fn in_session<T>(
+    options: &Options,
+    server: Option<&str>,
+    work: impl AsyncFnOnce(Arc<Session>) -> Result<T>,
+) -> Result<T> {
+    let gateway = gateway(options).await?;
+    let (session, stop) = (gateway.session(local_principal("cli"), server)?, stop_signal()?);
+    let outcome = tokio::select! {
+        outcome = work(session) => Some(outcome),
+        () = stop => None,
+    };
+    gateway.shut_down().await;
+    outcome.context("interrupted")?
+}
+
+pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    // With a handler, a file that reaches its size limit fails the write and not the process.
+    let _ = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}

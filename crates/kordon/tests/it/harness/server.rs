@@ -1,0 +1,103 @@
+//! A scripted stdio server. It runs inside the test; the process that Kordon starts is a shell that
+//! joins its standard streams to a loopback socket.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+/// Returns the result for a message, or `None` to leave it to the default behaviour.
+/// `Some(Value::Null)` sends nothing.
+type Script = dyn Fn(&Value, &mut TcpStream) -> Option<Value> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Mock {
+    port: u16,
+    pub tools: Arc<Mutex<Vec<Value>>>,
+    /// Every line, as Kordon wrote it.
+    pub received: Arc<Mutex<Vec<String>>>,
+}
+
+/// A tool whose arguments are all optional and of any type.
+pub(crate) fn tool(name: &str, arguments: &[&str]) -> Value {
+    let properties: Value = arguments.iter().map(|name| (*name, json!({}))).collect();
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
+}
+
+impl Mock {
+    /// A legacy server whose tools all answer with their arguments.
+    pub(crate) fn new(tools: impl Into<Vec<Value>>) -> Self {
+        Self::scripted(tools, |_, _| None)
+    }
+
+    pub(crate) fn scripted(
+        tools: impl Into<Vec<Value>>,
+        script: impl Fn(&Value, &mut TcpStream) -> Option<Value> + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let mock = Self { port, tools: Arc::new(tools.into().into()), received: Arc::default() };
+        let (server, script): (_, Arc<Script>) = (mock.clone(), Arc::new(script));
+        std::thread::spawn(move || {
+            for stream in listener.incoming() {
+                let (server, script) = (server.clone(), script.clone());
+                std::thread::spawn(move || server.serve(stream.unwrap(), &*script));
+            }
+        });
+        mock
+    }
+
+    /// Its table in `kordon.toml`, with `settings` added.
+    pub(crate) fn config(&self, name: &str, settings: &str) -> String {
+        let bridge = format!("exec 3<>/dev/tcp/127.0.0.1/{}; cat <&0 >&3 & cat <&3", self.port);
+        format!(
+            "[servers.{name}]\ncommand = 'bash'\nargs = ['-c', '{bridge}']\nsandbox = 'off'\n{settings}\n"
+        )
+    }
+
+    /// The parameters of each message with this method.
+    pub(crate) fn saw(&self, method: &str) -> Vec<Value> {
+        let received = self.received.lock().unwrap();
+        let messages = received.iter().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        messages
+            .filter(|message| message["method"] == method)
+            .map(|mut message| message["params"].take())
+            .collect()
+    }
+
+    fn serve(&self, mut stream: TcpStream, script: &Script) {
+        stream.set_nodelay(true).unwrap();
+        for line in BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok) {
+            let message: Value = serde_json::from_str(&line).unwrap_or_default();
+            self.received.lock().unwrap().push(line);
+            let result = script(&message, &mut stream).or_else(|| self.default_result(&message));
+            let id = &message["id"];
+            let response = match result {
+                _ if id.is_null() || message["method"].is_null() => continue,
+                Some(Value::Null) => continue,
+                Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+                None => {
+                    json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no"}})
+                }
+            };
+            let _ = stream.write_all(format!("{response}\n").as_bytes());
+        }
+    }
+
+    fn default_result(&self, message: &Value) -> Option<Value> {
+        let params = &message["params"];
+        Some(match message["method"].as_str()? {
+            "initialize" => json!({
+                "protocolVersion": params["protocolVersion"],
+                "capabilities": {"tools": {}, "prompts": {}, "resources": {}},
+                "serverInfo": {"name": "mock", "version": "1"},
+            }),
+            "tools/list" => json!({"tools": *self.tools.lock().unwrap()}),
+            "tools/call" => {
+                json!({"content": [{"type": "text", "text": params["arguments"].to_string()}]})
+            }
+            _ => return None,
+        })
+    }
+}
