@@ -58,7 +58,7 @@ fn every_dialect_gives_the_same_servers() {
 
 #[test]
 fn utf16_with_a_mark_reads_like_utf8() {
-    let bytes = "\u{feff}[servers.é]\ncommand = 'x'".encode_utf16().flat_map(u16::to_le_bytes);
+    let bytes = "\u{feff}[servers.'é']\ncommand = 'x'".encode_utf16().flat_map(u16::to_le_bytes);
     assert_eq!(launches(&load("kordon.toml", bytes.collect::<Vec<_>>()).unwrap()), ["é: x"]);
 }
 
