@@ -1,0 +1,11 @@
+//! The crate as its callers see it.
+
+mod calls;
+mod commands;
+mod hosts;
+mod inference;
+mod names;
+mod packs;
+mod paths;
+mod sql;
+mod support;
