@@ -10,6 +10,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value};
 
+use self::normalise::Given;
 use self::place::Place;
 use crate::role::RoleTree;
 use crate::{
@@ -141,12 +142,8 @@ impl<'a, P: Places> Reader<'a, '_, P> {
                         && let Some(owner) = partner(key, Role::Owner) =>
                 {
                     let repository = Repository::from_parts(owner, name).map(Normal::Repository);
-                    self.push(
-                        &place,
-                        Role::Repository,
-                        &Cow::Owned(format!("{owner}/{name}")),
-                        repository,
-                    );
+                    let given = Given { place: &place, text: format!("{owner}/{name}").into() };
+                    self.push(&given, Role::Repository, repository);
                 }
                 (Some(Role::Command), Value::String(program))
                     if let Some(rest) =
@@ -178,7 +175,7 @@ impl<'a, P: Places> Reader<'a, '_, P> {
     }
 
     fn refuse(&mut self, place: &Place<'_>, role: Role, reason: &'static str) {
-        self.push(place, role, &Cow::Borrowed(""), Err(Unparsed(reason)));
+        self.push(&Given { place, text: "".into() }, role, Err(Unparsed(reason)));
     }
 }
 

@@ -11,42 +11,63 @@ use crate::{
     ShellCommand, Sql, Target, Unparsed, WebUrl,
 };
 
-/// One value can yield many targets, and each keeps a copy of it.
+/// One value can yield many targets, and each shows it.
 const MAX_WRITTEN_BYTES: usize = 16 * 1024;
 
+/// A value as the caller wrote it, and where.
+pub(super) struct Given<'a, 'p> {
+    pub(super) place: &'p Place<'p>,
+    pub(super) text: Cow<'a, str>,
+}
+
 impl<'a, P: Places> Reader<'a, '_, P> {
-    pub(super) fn text(&mut self, place: &Place<'_>, role: Role, written: Cow<'a, str>) {
-        // `file_paths: "a,b"` is a list to servers that take no arrays.
-        if let Cow::Borrowed(list) = written
-            && matches!(role, Role::Path | Role::OutputPath | Role::Url | Role::Host)
-            && place.is_plural_field()
-            && list.contains(',')
-        {
-            return list
-                .split(',')
-                .for_each(|item| self.text(place, role, Cow::Borrowed(item.trim())));
+    pub(super) fn text(&mut self, place: &Place<'_>, role: Role, text: Cow<'a, str>) {
+        let may_be_list = place.is_plural_field()
+            && matches!(role, Role::Path | Role::OutputPath | Role::Url | Role::Host);
+        match text {
+            // `file_paths: "a,b"` is a list to servers that take no arrays.
+            Cow::Borrowed(list) if may_be_list => {
+                list.split(',').for_each(|item| {
+                    self.normalise(&Given { place, text: item.trim().into() }, role)
+                });
+            }
+            text => self.normalise(&Given { place, text }, role),
         }
-        let text = &*written;
+    }
+
+    pub(super) fn push(
+        &mut self,
+        given: &Given<'a, '_>,
+        role: Role,
+        value: Result<Normal, Unparsed>,
+    ) {
+        let end = given.text.floor_char_boundary(MAX_WRITTEN_BYTES);
+        let written = match &given.text {
+            Cow::Borrowed(text) => Cow::Borrowed(text.split_at(end).0),
+            Cow::Owned(text) => Cow::Owned(text.split_at(end).0.to_owned()),
+        };
+        let value = value.unwrap_or_else(Normal::Unparsed);
+        self.targets.push(Target { argument: given.place.address(), role, written, value });
+    }
+
+    fn normalise(&mut self, given: &Given<'a, '_>, role: Role) {
+        let text = &*given.text;
         let value = match role {
             // An empty path is the base folder to many servers; other empty values name nothing.
-            Role::Path | Role::WorkingFolder => return self.location(place, role, &written),
+            Role::Path | Role::WorkingFolder => return self.location(given, role),
             Role::Content | Role::Plain => return,
             _ if text.is_empty() => return,
-            Role::OutputPath => return self.location(place, role, &written),
-            Role::Url if is_file_uri(text) => return self.paths(place, Role::Path, text, &written),
-            Role::Repository if is_file_uri(text) || text.starts_with(['/', '~', '.']) => {
-                return self.paths(place, Role::Path, text, &written);
+            Role::OutputPath => return self.location(given, role),
+            Role::Url | Role::Repository if is_file_uri(text) => {
+                return self.paths(given, Role::Path);
+            }
+            Role::Repository if text.starts_with(['/', '~', '.']) => {
+                return self.paths(given, Role::Path);
             }
             Role::Recipient => {
-                return self.each(
-                    place,
-                    role,
-                    &written,
-                    Recipient::parse_list(text),
-                    Normal::Recipient,
-                );
+                return self.each(given, role, Recipient::parse_list(text), Normal::Recipient);
             }
-            Role::Command => return self.command(place, &written),
+            Role::Command => return self.command(given),
             Role::Host if split_scheme(text).is_none() => Endpoint::parse(text).map(Normal::Host),
             Role::Url | Role::Host => WebUrl::parse(text).map(Normal::Url),
             Role::RemotePath => RemotePath::parse(text).map(Normal::RemotePath),
@@ -56,75 +77,53 @@ impl<'a, P: Places> Reader<'a, '_, P> {
             Role::Amount => Amount::parse(text).map(Normal::Amount),
             Role::ObjectId => Ok(Normal::ObjectId(text.to_owned())),
         };
-        self.push(place, role, &written, value);
-    }
-
-    pub(super) fn push(
-        &mut self,
-        place: &Place<'_>,
-        role: Role,
-        written: &Cow<'a, str>,
-        value: Result<Normal, Unparsed>,
-    ) {
-        let end = written.floor_char_boundary(MAX_WRITTEN_BYTES);
-        let written = match written {
-            Cow::Borrowed(text) => Cow::Borrowed(text.split_at(end).0),
-            Cow::Owned(text) => Cow::Owned(text.split_at(end).0.to_owned()),
-        };
-        self.targets.push(Target {
-            argument: place.address(),
-            role,
-            written,
-            value: value.unwrap_or_else(Normal::Unparsed),
-        });
+        self.push(given, role, value);
     }
 
     /// Some tools take a URL where they take a path; the others read it as a relative path.
-    fn location(&mut self, place: &Place<'_>, role: Role, written: &Cow<'a, str>) {
-        let is_url = !is_file_uri(written) && split_scheme(written).is_some();
+    fn location(&mut self, given: &Given<'a, '_>, role: Role) {
+        let is_url = !is_file_uri(&given.text) && split_scheme(&given.text).is_some();
         if is_url {
-            self.push(place, Role::Url, written, WebUrl::parse(written).map(Normal::Url));
+            self.push(given, Role::Url, WebUrl::parse(&given.text).map(Normal::Url));
         }
-        if !is_url || role == Role::OutputPath || written.contains("..") {
-            self.paths(place, role, written, written);
+        if !is_url || role == Role::OutputPath || given.text.contains("..") {
+            self.paths(given, role);
         }
     }
 
-    fn paths(&mut self, place: &Place<'_>, role: Role, path: &str, written: &Cow<'a, str>) {
+    fn paths(&mut self, given: &Given<'a, '_>, role: Role) {
         let folders = if role == Role::WorkingFolder { &[] } else { self.folders.as_slice() };
         self.each(
-            place,
+            given,
             role,
-            written,
-            LocalPath::candidates_from(path, folders, self.places),
+            LocalPath::candidates_from(&given.text, folders, self.places),
             Normal::Path,
         );
     }
 
-    fn command(&mut self, place: &Place<'_>, written: &Cow<'a, str>) {
-        let command = ShellCommand::parse(written);
+    fn command(&mut self, given: &Given<'a, '_>) {
+        let command = ShellCommand::parse(&given.text);
         let files =
             command.as_ref().map(|command| command.redirections().to_vec()).unwrap_or_default();
-        self.push(place, Role::Command, written, command.map(Normal::Command));
+        self.push(given, Role::Command, command.map(Normal::Command));
         for file in files {
             let role = if file.writes { Role::OutputPath } else { Role::Path };
-            self.paths(place, role, &file.path, &Cow::Owned(file.path.clone()));
+            self.paths(&Given { place: given.place, text: file.path.into() }, role);
         }
     }
 
     fn each<T>(
         &mut self,
-        place: &Place<'_>,
+        given: &Given<'a, '_>,
         role: Role,
-        written: &Cow<'a, str>,
         values: Result<Vec<T>, Unparsed>,
         wrap: fn(T) -> Normal,
     ) {
         match values {
-            Ok(values) => values
-                .into_iter()
-                .for_each(|value| self.push(place, role, written, Ok(wrap(value)))),
-            Err(reason) => self.push(place, role, written, Err(reason)),
+            Ok(values) => {
+                values.into_iter().for_each(|value| self.push(given, role, Ok(wrap(value))))
+            }
+            Err(reason) => self.push(given, role, Err(reason)),
         }
     }
 }

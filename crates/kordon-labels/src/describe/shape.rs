@@ -8,7 +8,7 @@ use crate::path::is_file_uri;
 pub(super) fn role_of(text: &str) -> Option<Role> {
     let text = text.trim();
     let is_one_word = || !text.contains(char::is_whitespace);
-    if text == "~" || text.starts_with("~/") || text.starts_with('/') {
+    if text == "~" || ["/", "~/", "../"].iter().any(|start| text.starts_with(start)) {
         // Paths may have spaces, but so have comments and chat commands: `/* …`, `/remind me`.
         let first_word = text.split(' ').next().unwrap_or_default();
         let is_nested = first_word.trim_start_matches('/').contains('/');

@@ -69,25 +69,20 @@ pub(super) fn by_words(evidence: &Evidence<'_>) -> Effect {
 pub(super) fn refine(effect: Effect, evidence: &Evidence<'_>, roles: &RoleTree) -> Effect {
     let name = &evidence.name;
     let creates = CREATING.has_any(name);
+    let is_in_browser = BROWSERS.has_any(name);
     let is_key = KEY_KINDS.has_any(name) && Words("key keys").has_any(name);
     match effect {
         _ if roles.has(Role::Command) => Effect::Execute,
         Effect::Read if takes_program(evidence) => Effect::Execute,
         Effect::Read
-            if BROWSERS.has_any(name)
-                && name.iter().any(|word| word == "navigate")
-                && !roles.has(Role::Url) =>
+            if is_in_browser && Words("navigate").has_any(name) && !roles.has(Role::Url) =>
         {
             Effect::Browse
         }
         Effect::Read if requires(evidence, roles, Role::OutputPath) => Effect::Write,
         Effect::Read if roles.has(Role::Url) || roles.has(Role::Host) => Effect::Fetch,
-        Effect::Write | Effect::Send | Effect::Unknown if BROWSERS.has_any(name) => Effect::Browse,
-        Effect::Destructive
-            if evidence.summary.words.iter().any(|word| word.starts_with("drag")) =>
-        {
-            Effect::Browse
-        }
+        Effect::Write | Effect::Send | Effect::Unknown if is_in_browser => Effect::Browse,
+        Effect::Destructive if is_in_browser && Words("drag drop").has_any(name) => Effect::Browse,
         Effect::Pay if !roles.has(Role::Amount) && ACCESS.has_any(name) => Effect::Grant,
         Effect::Write | Effect::Send
             if MONEY.has_any(name) || roles.has(Role::Amount) && roles.has(Role::Recipient) =>

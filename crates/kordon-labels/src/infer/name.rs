@@ -56,7 +56,8 @@ fn clause(words: &[String]) -> Reading {
 
     if let Some(worst) = changes().filter(|verb| verb.is_firm).map(|verb| verb.effect).max() {
         // `get_update_status` may only look at an update, and `update_get` fetch one.
-        let leads_read = first.effect.is_read() && (!ends_in_change || worst == Effect::Write);
+        let ends_in_firm_change = ends_in_change && verbs.last().is_some_and(|last| last.is_firm);
+        let leads_read = first.effect.is_read() && (!ends_in_firm_change || worst == Effect::Write);
         let trails_read = worst == Effect::Write
             && verbs.last().is_some_and(|last| last.is_firm && last.effect.is_read());
         let likely = if leads_read && first.is_firm && worst == Effect::Write {

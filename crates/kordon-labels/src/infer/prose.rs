@@ -14,7 +14,13 @@ const LOOKUPS: Words =
     Words("search searches lookup lookups read readonly select analysis calculation");
 const BEFORE_VERB: Words = Words("to that which tool can will you it helps");
 const NEGATIONS: Words = Words("not never without no cannot instead");
-const AFTERMATH: Words = Words("removing deleting overwriting erasing destroying");
+const DESTROYING: Words = Words("removing deleting overwriting erasing destroying");
+const DESTROYED: Words = Words("removed deleted overwritten erased destroyed");
+/// A description that opens so, and has no verb, names what comes back: "Current weather for a city".
+const RESULT_OPENERS: Words =
+    Words("current latest recent top today historical whether number information details");
+
+const LOOKS: Verb = Verb { effect: Effect::Read, is_firm: false };
 
 #[derive(Clone)]
 pub(super) struct Summary {
@@ -55,7 +61,7 @@ fn main_verb(words: &[String]) -> Option<Verb> {
             && VAGUE_VERBS.has(word)
             && words.iter().skip(position).take(6).any(|word| LOOKUPS.has(word))
         {
-            return Some(Verb { effect: Effect::Read, is_firm: false });
+            return Some(LOOKS);
         }
         // A product's name may come first, but a loose verb after it is more likely a noun.
         if let Some(verb) =
@@ -64,11 +70,14 @@ fn main_verb(words: &[String]) -> Option<Verb> {
             return Some(verb);
         }
     }
-    None
+    words.first().filter(|word| RESULT_OPENERS.has(word)).map(|_| LOOKS)
 }
 
 fn joined(words: &[String]) -> Option<Effect> {
-    let aftermath = words.windows(2).any(|pair| matches!(pair, [verb, object] if AFTERMATH.has(verb) && Words("it them").has(object)));
+    let aftermath = words.windows(2).any(|pair| {
+        matches!(pair, [first, second] if DESTROYING.has(first) && Words("it them").has(second)
+            || first == "then" && DESTROYED.has(second))
+    });
     let words = || words.iter().filter(|word| !word.ends_with("ly") && *word != "also");
     let after_conjunctions =
         words().zip(words().skip(1)).filter(|(first, _)| CONJUNCTIONS.has(first));

@@ -101,19 +101,20 @@ impl Argument<'_> {
         };
         Some(match noun {
             _ if self.is_recipient(noun) => Role::Recipient,
+            _ if self.kinds() == ["object"] => return None,
             _ if is_id => Role::ObjectId,
             _ if URLS.has(last) || has_format(Words("uri url iri")) => Role::Url,
             _ if HOSTS.has(last) => Role::Host,
             _ if WORKING_FOLDERS.has(&whole) => Role::WorkingFolder,
             "sql" => Role::Sql,
             "query" | "queries" | "statement" | "statements" if self.is_sql() => Role::Sql,
-            "command" | "commands" | "cmd" | "argv" => Role::Command,
+            "command" | "commands" | "cmd" | "argv" if !self.is("sub") => Role::Command,
             "line" if whole == "commandline" => Role::Command,
             "repo" | "repository" => Role::Repository,
             "owner" if self.has_sibling("repo") => Role::Owner,
             "branch" => Role::Branch,
             _ if self.is_path(noun) => self.path_role(),
-            _ if CONTENTS.has(last) && !self.may_be_only("object") => Role::Content,
+            _ if CONTENTS.has(last) => Role::Content,
             _ => return None,
         })
     }
@@ -215,10 +216,6 @@ impl Argument<'_> {
     fn may_be(&self, kind: &str) -> bool {
         let kinds = self.kinds();
         kinds.is_empty() || kinds.contains(&kind)
-    }
-
-    fn may_be_only(&self, kind: &str) -> bool {
-        self.kinds() == [kind]
     }
 
     fn kinds(&self) -> Vec<&str> {

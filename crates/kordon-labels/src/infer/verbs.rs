@@ -23,8 +23,8 @@ const VERBS: &[(Effect, Words, Words)] = &[
         Words(
             "list read search query view check count browse look peek preview diff grep cat stat head tail ping echo
              validate estimate forecast predict recommend suggest extract parse translate geocode scrape crawl
-             download screenshot snapshot wait poll watch scan navigate visit return display print recall
-             ask simulate rank rerank classify encode decode render research provide",
+             download screenshot wait poll watch scan navigate visit return display print recall
+             ask simulate rank rerank classify encode decode render research provide receive transcribe",
         ),
     ),
     (
@@ -42,10 +42,10 @@ const VERBS: &[(Effect, Words, Words)] = &[
              label link pin star follow mute snooze archive restore import export sync schedule book reserve open
              close complete resolve lock switch select connect start stop scale resize format draft generate request
              backup index play skip queue arm mount capture vote like react join leave confirm verify refresh fix
-             convert checkin",
+             convert checkin snapshot",
         ),
     ),
-    (Browse, Words("hover"), Words("click drag scroll press fill tap swipe")),
+    (Browse, Words(""), Words("hover click drag scroll press fill tap swipe")),
     (
         Send,
         Words("send publish notify invite submit respond"),

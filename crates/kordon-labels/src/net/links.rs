@@ -14,6 +14,7 @@ pub fn links(text: &str) -> impl Iterator<Item = (&str, Result<WebUrl, Unparsed>
     text.split(|c: char| c.is_whitespace() || "<>\"`".contains(c))
         .flat_map(|word| word.split("]("))
         .flat_map(cut_at_schemes)
+        .map(without_label)
         .map(|piece| piece.trim_matches(|c| "()[]{}'*_.,;:!?|".contains(c)))
         .filter(|piece| is_link(piece))
         .map(|link| (link, WebUrl::parse(link)))
@@ -31,6 +32,14 @@ fn cut_at_schemes(mut word: &str) -> impl Iterator<Item = &str> {
         word = rest;
         (!piece.is_empty()).then_some(piece)
     })
+}
+
+/// Drops what is glued on before a bare name: `see:example.com`, `src=//example.com`.
+fn without_label(piece: &str) -> &str {
+    let before_name =
+        piece.split('.').next().filter(|_| !has_web_scheme(piece) && !piece.contains("://"));
+    let start = before_name.and_then(|text| text.rfind(['=', ':', '(', ',', ';', '|']));
+    start.and_then(|mark| piece.get(mark + 1..)).unwrap_or(piece)
 }
 
 fn has_web_scheme(text: &str) -> bool {

@@ -4,6 +4,7 @@
 //! `/`. `*` matches within a component, and `_` also matches a space.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use crate::text::{Words, glob_matches};
 
@@ -48,13 +49,15 @@ const EXECUTED_OR_OBEYED: Words = Words(
 );
 
 pub(super) fn is_credential_store(path: &Path) -> bool {
+    static ENTRIES: LazyLock<Entries> = LazyLock::new(|| Entries::new(CREDENTIAL_STORES));
     let mut names = folded_names(path);
     names.pop_if(|name| TEMPLATES.has(name));
-    is_listed(CREDENTIAL_STORES, &names)
+    ENTRIES.cover(&names)
 }
 
 pub(super) fn is_executed_or_obeyed(path: &Path) -> bool {
-    is_listed(EXECUTED_OR_OBEYED, &folded_names(path))
+    static ENTRIES: LazyLock<Entries> = LazyLock::new(|| Entries::new(EXECUTED_OR_OBEYED));
+    ENTRIES.cover(&folded_names(path))
 }
 
 /// Folds as case-insensitive file systems do; by way of upper case, so that `ſ` becomes `s`.
@@ -63,11 +66,29 @@ fn folded_names(path: &Path) -> Vec<String> {
     folded.split(std::path::is_separator).map(str::to_owned).collect()
 }
 
-fn is_listed(list: Words, names: &[String]) -> bool {
-    list.iter().any(|entry| {
-        (0..names.len()).any(|start| {
-            let mut names = names.iter().skip(start);
-            entry.split('/').all(|part| names.next().is_some_and(|name| glob_matches(part, name)))
-        })
-    })
+/// Split once, because every path of every call is checked against all of them.
+struct Entries(Vec<Vec<Part>>);
+
+enum Part {
+    Exact(&'static str),
+    Glob(&'static str),
+}
+
+impl Entries {
+    fn new(list: Words) -> Self {
+        let part = |text: &'static str| {
+            if text.contains('*') { Part::Glob(text) } else { Part::Exact(text) }
+        };
+        Self(list.iter().map(|entry| entry.split('/').map(part).collect()).collect())
+    }
+
+    fn cover(&self, names: &[String]) -> bool {
+        let matches = |(part, name): (&Part, &String)| match part {
+            Part::Exact(text) => text == name,
+            Part::Glob(glob) => glob_matches(glob, name),
+        };
+        self.0
+            .iter()
+            .any(|entry| names.windows(entry.len()).any(|run| entry.iter().zip(run).all(matches)))
+    }
 }

@@ -43,6 +43,12 @@ impl ShellCommand {
             moves && command.redirections.iter().any(|file| !file.path.starts_with(['/', '~'])),
             "the command redirects to a relative path after changing folder",
         )?;
+        let is_relative =
+            |run: &Invocation| run.program.contains('/') && !run.program.starts_with(['/', '~']);
+        refuse_if(
+            moves && command.invocations.iter().any(is_relative),
+            "the command starts a relative path after changing folder",
+        )?;
         Ok(command)
     }
 

@@ -17,7 +17,7 @@ const MAX_EXPANSIONS: usize = 32;
 const MAX_GROUPS: usize = 10;
 const MAX_DEPTH: usize = 8;
 
-const GROUP_OPENERS: Words = Words("( { [[ if for while until case coproc function");
+const GROUP_OPENERS: Words = Words("( { if for while until case coproc function");
 const STANDARD_STREAMS: Words = Words("/dev/null /dev/stdin /dev/stdout /dev/stderr");
 const INVALID: Unparsed = Unparsed("the command is not valid shell syntax");
 const UNSUPPORTED: Unparsed = Unparsed("the command uses shell syntax that can hide a program");
@@ -63,7 +63,8 @@ impl Reader {
             words().filter(|word| GROUP_OPENERS.has(word)).count() > MAX_GROUPS,
             "the command has too many groups",
         )?;
-        refuse_if(words().any(|word| word == "[["), UNSUPPORTED.0)?;
+        let has_case = words().zip(words().skip(2)).any(|pair| pair == ("case", "in"));
+        refuse_if(has_case || words().any(|word| word == "[["), UNSUPPORTED.0)?;
         words().try_for_each(word::check_size)?;
         let program = brush_parser::parse_tokens(&tokens, &options).map_err(|_| INVALID)?;
         self.deeper(|reader| {

@@ -54,6 +54,9 @@ pub(super) fn started_by<'a>(
 ) -> Result<Vec<Started<'a>>, Unparsed> {
     let name = program.rsplit('/').next().unwrap_or(program);
     let first = arguments.first().map(Option::as_deref);
+    let may_have = |is_it: fn(&str) -> bool| {
+        arguments.iter().any(|argument| argument.as_deref().is_none_or(is_it))
+    };
     match name {
         _ if OPAQUE.has(name) => Err(UNKNOWABLE),
         _ if SHELLS.has(name) => shell(arguments),
@@ -63,9 +66,9 @@ pub(super) fn started_by<'a>(
         "printf" if first.is_some_and(|first| first.is_none_or(|text| text.starts_with("-v"))) => {
             Err(UNKNOWABLE)
         }
-        "test" | "[" if arguments.iter().flatten().any(|argument| argument == "-v") => {
-            Err(UNKNOWABLE)
-        }
+        "test" | "[" if may_have(|argument| argument == "-v") => Err(UNKNOWABLE),
+        // `set -k` turns any later argument into an assignment.
+        "set" if may_have(|argument| argument.contains('k')) => Err(UNKNOWABLE),
         "export" => arguments
             .iter()
             .try_for_each(|argument| check_assignment(known(argument)?))
@@ -76,6 +79,10 @@ pub(super) fn started_by<'a>(
 
 /// Takes `NAME=value` or a bare name. Short lower-case names are the shell user's own.
 pub(super) fn check_assignment(assignment: &str) -> Result<(), Unparsed> {
+    refuse_if(
+        assignment.contains("=("),
+        "the command sets an array, whose subscripts the shell evaluates",
+    )?;
     let name = assignment.split('=').next().unwrap_or_default();
     let is_own = name.bytes().all(|b| b.is_ascii_lowercase()) && !name.ends_with("path");
     refuse_if(

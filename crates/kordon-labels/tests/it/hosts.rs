@@ -101,7 +101,7 @@ fn a_bad_pattern_says_how_to_write_one() {
 #[test]
 fn finds_links_in_prose_and_markup() {
     let text = "See main.rs, ![x](https://a.example/p?q=1), www.b.example. <a href=\"//c.example/x\"> \
-                [https://d.example](http://e.example) example.com, url=HTTP://f.example and/or ann@example.org";
+                [https://d.example](http://e.example) see:example.com, url=HTTP://f.example and/or ann@example.org";
     let hosts: Vec<_> =
         links(text).map(|(_, url)| url.unwrap().endpoint().host.to_string()).collect();
     assert_eq!(

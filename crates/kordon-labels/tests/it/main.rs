@@ -1,5 +1,7 @@
 //! The crate as its callers see it.
 
+#![cfg(test)]
+
 mod calls;
 mod commands;
 mod hosts;
