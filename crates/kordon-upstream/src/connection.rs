@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use http::HeaderMap;
-use kordon_wire::{Json, Message, Method, Object, Request, Revision, meta};
+use kordon_wire::{Json, Malformed, Message, Method, Object, Request, Revision, meta};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
@@ -87,6 +87,10 @@ impl Connection {
 
     pub fn notify(&self, method: Method, params: Object) {
         self.wire.channel.send(&Message::notification(method, params));
+    }
+
+    pub fn refuse(&self, request: Malformed) {
+        self.wire.channel.send(&request.into_response());
     }
 
     /// Takes on the duty to answer a request that came outside any call.

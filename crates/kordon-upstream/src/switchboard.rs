@@ -24,6 +24,8 @@ pub enum Unsolicited {
     Request(Request),
     /// Calls of several clients are in flight, and the server did not say which one this is for.
     Ambiguous(Request),
+    /// A request that cannot be read, whose sender is waiting for an answer all the same.
+    Malformed(Malformed),
 }
 
 #[derive(Debug)]
@@ -101,6 +103,9 @@ impl Switchboard {
             }
             Ok(Message::Notification(notification)) => self.notify(notification, via),
             Ok(Message::Request(request)) => self.ask(request, via),
+            Err(malformed) if malformed.is_request => {
+                let _ = self.unsolicited.try_send(Unsolicited::Malformed(malformed));
+            }
             Err(malformed) => {
                 let id = via.or(malformed.id.as_ref().and_then(our_id));
                 if let Some(id) = id.filter(|_| malformed.is_response) {

@@ -41,6 +41,8 @@ pub type Reply = Result<Object, RpcError>;
 pub struct Malformed {
     pub error: RpcError,
     pub id: Option<Json>,
+    /// Neither holds for a notification, or for text that only looks like a message.
+    pub is_request: bool,
     pub is_response: bool,
 }
 

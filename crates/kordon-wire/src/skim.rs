@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::{Json, Malformed, RpcError};
@@ -42,19 +43,36 @@ impl Skim {
         }
     }
 
-    pub(crate) fn refuse(mut self, error: RpcError) -> Malformed {
-        if self.depth > 0 {
-            self.outline.push(b'}');
-        }
-        let mut documents = serde_json::Deserializer::from_slice(&self.outline).into_iter();
-        let members: HashMap<String, &RawValue> =
-            documents.next().and_then(Result::ok).unwrap_or_default();
-        let id = members.get("id").and_then(|id| Json::parse(id.get().to_owned()).ok());
+    pub(crate) fn refuse(self, error: RpcError) -> Malformed {
+        let mut members = Members::default();
+        let _ = serde_json::Deserializer::from_slice(&self.outline).deserialize_map(&mut members);
+        let has = |key| members.0.contains_key(key);
+        let id = members.0.get("id").and_then(|&id| Json::parse(id?.get().to_owned()).ok());
         Malformed {
             error,
             id: id.filter(|id| id.is_string() || id.is_number()),
-            is_response: !members.contains_key("method")
-                && (members.contains_key("result") || members.contains_key("error")),
+            is_request: has("method") && has("id"),
+            is_response: !has("method") && (has("result") || has("error")),
         }
+    }
+}
+
+/// The members of an object up to its first fault, which may lie in the last one's value.
+#[derive(Default)]
+struct Members<'a>(HashMap<String, Option<&'a RawValue>>);
+
+impl<'a> Visitor<'a> for &mut Members<'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(key) = map.next_key()? {
+            let value = self.0.entry(key).or_default();
+            *value = Some(map.next_value()?);
+        }
+        Ok(())
     }
 }

@@ -78,6 +78,7 @@ impl Hub {
             }
             Unsolicited::Request(request) => self.ask(link, ready.0.question(request)),
             Unsolicited::Ambiguous(request) => ready.0.question(request).answer(Err(ambiguous())),
+            Unsolicited::Malformed(request) => ready.0.refuse(request),
         }
     }
 

@@ -155,6 +155,16 @@ impl Response {
         Ok(None)
     }
 
+    /// The first chunk after any leading white space; empty if there is none.
+    pub(super) async fn first_text(&mut self) -> Result<Bytes, Failure> {
+        while let Some(chunk) = self.chunk().await? {
+            if let text @ [_, ..] = chunk.trim_ascii_start() {
+                return Ok(chunk.slice_ref(text));
+            }
+        }
+        Ok(Bytes::new())
+    }
+
     /// Checks the status of a response whose body does not matter.
     pub(super) async fn accept(mut self) -> Result<(), Failure> {
         let drained = async { while let Ok(Some(_)) = self.chunk().await {} };

@@ -99,10 +99,11 @@ impl Streamable {
             response.accept().await?;
             return Err(self.board.closed().await);
         }
-        let first = response.chunk().await?.unwrap_or_default();
-        let content_type = response.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes);
-        let says_stream =
-            content_type.is_some_and(|kind| kind.starts_with(EVENT_STREAM.as_bytes()));
+        // Some servers label bare JSON as an event stream.
+        let first = response.first_text().await?;
+        let label = response.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+        let label = label.and_then(|label| label.get(..EVENT_STREAM.len())).unwrap_or_default();
+        let says_stream = label.eq_ignore_ascii_case(EVENT_STREAM.as_bytes());
         if says_stream && response.status.is_success() && !first.starts_with(b"{") {
             return Box::pin(self.follow(id, Events::new(response, first))).await;
         }
@@ -200,7 +201,7 @@ impl Streamable {
         if response.status != StatusCode::OK {
             return Err(Failure::Status(response.status));
         }
-        Ok(Events::new(response, Bytes::new()))
+        Ok(Events { decoder: previous.resumed(), ..Events::new(response, Bytes::new()) })
     }
 
     async fn relay(&self, events: &mut Events, via: Option<i64>) -> Result<(), Failure> {

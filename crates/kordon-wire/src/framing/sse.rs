@@ -62,6 +62,12 @@ impl SseDecoder {
         self.end_line().or_else(|| self.end_line())
     }
 
+    /// A decoder for the stream that continues this one.
+    #[must_use]
+    pub fn resumed(&self) -> Self {
+        Self { last_id: self.last_id.clone(), retry_millis: self.retry_millis, ..Self::default() }
+    }
+
     /// Where to resume a broken stream.
     pub fn last_id(&self) -> Option<&str> {
         self.last_id.as_deref()
