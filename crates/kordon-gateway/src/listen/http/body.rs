@@ -37,6 +37,8 @@ pub(super) struct Events {
     first: Option<Bytes>,
     stream: Stream,
     silence: Pin<Box<Sleep>>,
+    /// Ends the stream early when it completes.
+    pub cutoff: Option<BoxFuture<'static, ()>>,
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
@@ -85,6 +87,7 @@ impl Stream {
             first: Some(event(first)),
             stream: self,
             silence: Box::pin(sleep(KEEP_ALIVE)),
+            cutoff: None,
         };
         let mut response = Response::new(Either::Right(events));
         let headers = response.headers_mut();
@@ -117,6 +120,9 @@ impl Body for Events {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        if self.cutoff.as_mut().is_some_and(|cutoff| cutoff.as_mut().poll(cx).is_ready()) {
+            return Poll::Ready(None);
+        }
         let data = match self.first.take() {
             Some(first) => first,
             None => match self.stream.poll_next(cx) {

@@ -8,9 +8,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::header::{ALLOW, CONTENT_TYPE};
+use http::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Request, StatusCode};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Either};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -29,6 +29,8 @@ use crate::session::{Outbox, is_modern_request};
 
 /// How long a connection may sit idle, or take to send a request.
 const READ_LIMIT: Duration = Duration::from_secs(300);
+/// How often the token of an open stream is checked again.
+const STREAM_RECHECK: Duration = Duration::from_secs(1);
 
 struct Endpoint {
     gateway: Arc<Gateway>,
@@ -81,16 +83,32 @@ impl Endpoint {
         let _ = server.serve_connection(TokioIo::new(stream), service).await;
     }
 
-    async fn respond(&self, request: Request<Incoming>) -> Response {
+    async fn respond(self: &Arc<Self>, request: Request<Incoming>) -> Response {
         let origin = match self.access.check_origin(request.headers()) {
             Ok(origin) => origin,
             Err(cause) => return refusal(StatusCode::FORBIDDEN, cause),
         };
+        let token = request.headers().get(AUTHORIZATION).cloned();
         let mut response = self.route(request).await.unwrap_or_else(|refusal| *refusal);
+        if let (Either::Right(events), Some(token)) = (response.body_mut(), token) {
+            events.cutoff = Some(Box::pin(self.clone().revocation(token)));
+        }
         if let Some(origin) = origin {
             access::allow_page(origin, response.headers_mut());
         }
         response
+    }
+
+    /// Completes when the token no longer lets its holder in.
+    async fn revocation(self: Arc<Self>, token: HeaderValue) {
+        let headers = HeaderMap::from_iter([(AUTHORIZATION, token)]);
+        loop {
+            tokio::time::sleep(STREAM_RECHECK).await;
+            let refusal = self.access.authenticate(&headers).await.err();
+            if refusal.is_some_and(|refusal| refusal.status() == StatusCode::UNAUTHORIZED) {
+                return;
+            }
+        }
     }
 
     async fn route(&self, request: Request<Incoming>) -> Result<Response, Box<Response>> {
