@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kordon_upstream::pipe::LineReader;
-use kordon_wire::{Message, Method};
+use kordon_wire::{Message, Method, Request};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{sleep, timeout};
 
-use crate::Session;
 use crate::session::Outbox;
+use crate::{Session, Task};
 
 /// How long requests get to finish once the client has closed its side.
 const DRAINING: Duration = Duration::from_secs(3);
@@ -37,9 +37,14 @@ pub async fn serve_stdio(
 
 async fn read(session: Arc<Session>, input: impl AsyncRead + Unpin, outbox: Outbox) {
     let mut lines = LineReader::new(input);
-    let mut streams = Vec::new();
+    let (mut streams, mut unsolicited) = (Vec::new(), None);
     while let Some(line) = lines.next().await {
         match line.parse() {
+            Ok(Message::Request(request))
+                if request.method == Method::Initialize && unsolicited.is_none() =>
+            {
+                unsolicited = initialize(&session, request, &outbox).await;
+            }
             Ok(message) => {
                 if let Message::Request(request) = &message
                     && request.method == Method::Listen
@@ -68,4 +73,22 @@ async fn read(session: Arc<Session>, input: impl AsyncRead + Unpin, outbox: Outb
         }
     };
     let _ = timeout(DRAINING, drained).await;
+}
+
+/// Some clients give up unless the reply is the first that they hear, so what servers say unasked
+/// is held back until then. Returns the task that passes it on, if the session is open.
+async fn initialize(session: &Arc<Session>, request: Request, outbox: &Outbox) -> Option<Task> {
+    let (id, outbox, (held, mut inbox)) = (request.id.clone(), outbox.clone(), Outbox::new());
+    let reply = session.answer(request, held, None).await;
+    let is_open = reply.is_ok();
+    outbox.send(Message::response(id, reply));
+    let pass_on = async move {
+        while let Some(message) = std::future::poll_fn(|cx| inbox.poll_recv(cx)).await {
+            match message {
+                Message::Notification(_) => outbox.offer(message),
+                _ => outbox.send(message),
+            }
+        }
+    };
+    is_open.then(|| Task::spawn(pass_on))
 }
