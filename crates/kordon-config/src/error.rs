@@ -49,6 +49,12 @@ pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 
 /// Turns serde's "unknown field `x`, expected one of …" into a message and a hint.
 fn reword(message: &str) -> (String, Option<String>) {
+    // The text that serde quotes here may be a credential.
+    if let Some((problem, quoted)) = message.split_once(": string \"")
+        && let Some((_, expected)) = quoted.rsplit_once(", expected ")
+    {
+        return (format!("{problem}: found text, expected {expected}"), None);
+    }
     let unknown = message.split_once(", expected ").filter(|_| message.starts_with("unknown "));
     let Some((problem, expected)) = unknown else { return (message.into(), None) };
     let quoted = |text| str::split(text, '`').skip(1).step_by(2);
@@ -68,6 +74,8 @@ fn hint_for(message: &str, line: &str) -> &'static str {
         "write each backslash twice, or use forward slashes"
     } else if message.contains("expected a sequence") {
         r#"write a list in square brackets, such as ["a", "b"]"#
+    } else if message.contains("expected a map") {
+        "write names and their values in curly brackets"
     } else if message.contains("duplicate") {
         "keep only one of the two"
     } else if message.contains("expected a string") || message.contains("quoted") {
