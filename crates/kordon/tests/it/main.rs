@@ -3,4 +3,19 @@
 
 mod harness;
 
+mod audit;
+mod bad_input;
+mod catalog;
+mod commands;
 mod decisions;
+mod failures;
+mod lossless;
+mod notifications;
+mod processes;
+mod questions;
+mod remote;
+mod resources;
+mod revisions;
+mod serve;
+mod tasks;
+mod verify;

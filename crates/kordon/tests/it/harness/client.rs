@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::{Value, json};
 
-use super::{Home, PATIENCE};
+use super::{Home, LEGACY, MODERN, PATIENCE};
 
 pub(crate) struct Client {
     pub process: Child,
@@ -21,7 +21,11 @@ pub(crate) struct Client {
 impl Home {
     /// A 2025-11-25 client with no capabilities, on all servers.
     pub(crate) fn client(&self) -> Client {
-        Client::connect(self.command(&["run"]), "2025-11-25", json!({}))
+        self.client_of(LEGACY, json!({}))
+    }
+
+    pub(crate) fn client_of(&self, revision: &str, capabilities: Value) -> Client {
+        Client::connect(self.command(&["run"]), revision, capabilities)
     }
 }
 
@@ -33,7 +37,7 @@ impl Client {
             output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         let mut client = Self { process, lines, skipped: VecDeque::new(), meta: None, last_id: 0 };
-        if revision == "2026-07-28" {
+        if revision == MODERN {
             client.meta = Some(json!({
                 "io.modelcontextprotocol/protocolVersion": revision,
                 "io.modelcontextprotocol/clientCapabilities": capabilities,
@@ -42,6 +46,7 @@ impl Client {
             let info = json!({"name": "test", "version": "1"});
             let hello = json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": info});
             assert_eq!(client.request("initialize", hello)["result"]["protocolVersion"], revision);
+            assert!(client.skipped.is_empty(), "before the handshake: {:?}", client.skipped);
             client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
         }
         client
@@ -61,6 +66,11 @@ impl Client {
             json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}),
         );
         self.last_id
+    }
+
+    pub(crate) fn cancel(&mut self, id: i64) {
+        let params = json!({"requestId": id});
+        self.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": params}));
     }
 
     /// The first line that is `wanted`, as it was written. Every line must be JSON.
@@ -85,6 +95,11 @@ impl Client {
         serde_json::from_str(&self.line(wanted)).unwrap()
     }
 
+    /// The next request or notification with this method.
+    pub(crate) fn heard(&mut self, method: &str) -> Value {
+        self.message(|message| message["method"] == method)
+    }
+
     pub(crate) fn response(&mut self, id: i64) -> Value {
         self.message(|message| message["id"] == id && message["method"].is_null())
     }
@@ -94,12 +109,34 @@ impl Client {
         self.response(id)
     }
 
-    /// The result of a tool call.
-    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        let mut response =
-            self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+    /// The result of a request that must not end in an error.
+    pub(crate) fn result(&mut self, method: &str, params: Value) -> Value {
+        let mut response = self.request(method, params);
         assert!(response["error"].is_null(), "{response}");
         response["result"].take()
+    }
+
+    /// The result of a tool call.
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.result("tools/call", json!({"name": tool, "arguments": arguments}))
+    }
+
+    /// Calls a tool whose server asks one question, and gives `answer` in the way of the client's
+    /// era. Returns the question and the result.
+    pub(crate) fn call_and_answer(&mut self, tool: &str, answer: &Value) -> (Value, Value) {
+        let mut call = json!({"name": tool, "arguments": {}});
+        if self.meta.is_none() {
+            let id = self.begin("tools/call", call);
+            let question = self.message(|m| m["method"].is_string() && !m["id"].is_null());
+            self.send(json!({"jsonrpc": "2.0", "id": question["id"], "result": answer}));
+            return (question, self.response(id)["result"].take());
+        }
+        let interim = self.result("tools/call", call.clone());
+        assert_eq!(interim["resultType"], "input_required", "{interim}");
+        let (key, question) = interim["inputRequests"].as_object().unwrap().iter().next().unwrap();
+        call["inputResponses"] = json!({key: answer});
+        call["requestState"] = interim["requestState"].clone();
+        (question.clone(), self.result("tools/call", call))
     }
 
     pub(crate) fn tool_names(&mut self) -> Vec<String> {

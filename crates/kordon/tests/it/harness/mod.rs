@@ -1,6 +1,8 @@
 //! A home folder, a client and a server for each test.
 
 mod client;
+mod http;
+mod remote;
 mod server;
 
 use std::path::PathBuf;
@@ -10,7 +12,15 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub(crate) use self::client::{Client, text_of, verdict_of};
-pub(crate) use self::server::{Mock, tool};
+pub(crate) use self::http::{Caller, Serving};
+pub(crate) use self::remote::{Remote, respond};
+pub(crate) use self::server::{Mock, notify, reply, say, text_result, tool};
+
+pub(crate) const LEGACY: &str = "2025-11-25";
+pub(crate) const MODERN: &str = "2026-07-28";
+pub(crate) const ERAS: [&str; 2] = [LEGACY, MODERN];
+/// For the tests that are about the relay and not the policy.
+pub(crate) const ALLOW_ALL: &str = "allow = ['*']";
 
 /// Only a failing test waits this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -33,6 +43,15 @@ impl Home {
         }
         home.write("kordon/kordon.toml", config);
         home
+    }
+
+    /// With `server` as `s`, and all its tools allowed.
+    pub(crate) fn with(server: &Mock) -> Self {
+        Self::new(&server.config("s", ALLOW_ALL))
+    }
+
+    pub(crate) fn read(&self, relative: &str) -> String {
+        std::fs::read_to_string(self.path(relative)).unwrap_or_default()
     }
 
     pub(crate) fn path(&self, relative: &str) -> PathBuf {

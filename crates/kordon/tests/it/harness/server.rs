@@ -1,11 +1,14 @@
 //! A scripted stdio server. It runs inside the test; the process that Kordon starts is a shell that
 //! joins its standard streams to a loopback socket.
 
+use std::fmt::Display;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
+
+use super::MODERN;
 
 /// Returns the result for a message, or `None` to leave it to the default behaviour.
 /// `Some(Value::Null)` sends nothing.
@@ -14,6 +17,8 @@ type Script = dyn Fn(&Value, &mut TcpStream) -> Option<Value> + Send + Sync;
 #[derive(Clone)]
 pub(crate) struct Mock {
     port: u16,
+    /// Without one, it agrees to any legacy revision.
+    revision: Option<&'static str>,
     pub tools: Arc<Mutex<Vec<Value>>>,
     /// Every line, as Kordon wrote it.
     pub received: Arc<Mutex<Vec<String>>>,
@@ -23,6 +28,23 @@ pub(crate) struct Mock {
 pub(crate) fn tool(name: &str, arguments: &[&str]) -> Value {
     let properties: Value = arguments.iter().map(|name| (*name, json!({}))).collect();
     json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
+}
+
+pub(crate) fn text_result(text: impl Display) -> Value {
+    json!({"content": [{"type": "text", "text": text.to_string()}]})
+}
+
+/// Writes one line, which need not be a message.
+pub(crate) fn say(stream: &mut TcpStream, line: impl Display) {
+    let _ = stream.write_all(format!("{line}\n").as_bytes());
+}
+
+pub(crate) fn notify(stream: &mut TcpStream, method: &str, params: Value) {
+    say(stream, json!({"jsonrpc": "2.0", "method": method, "params": params}));
+}
+
+pub(crate) fn reply(id: &Value, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
 }
 
 impl Mock {
@@ -35,9 +57,18 @@ impl Mock {
         tools: impl Into<Vec<Value>>,
         script: impl Fn(&Value, &mut TcpStream) -> Option<Value> + Send + Sync + 'static,
     ) -> Self {
+        Self::speaking(None, tools, script)
+    }
+
+    pub(crate) fn speaking(
+        revision: impl Into<Option<&'static str>>,
+        tools: impl Into<Vec<Value>>,
+        script: impl Fn(&Value, &mut TcpStream) -> Option<Value> + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let mock = Self { port, tools: Arc::new(tools.into().into()), received: Arc::default() };
+        let (revision, tools) = (revision.into(), Arc::new(tools.into().into()));
+        let mock = Self { port, revision, tools, received: Arc::default() };
         let (server, script): (_, Arc<Script>) = (mock.clone(), Arc::new(script));
         std::thread::spawn(move || {
             for stream in listener.incoming() {
@@ -50,7 +81,15 @@ impl Mock {
 
     /// Its table in `kordon.toml`, with `settings` added.
     pub(crate) fn config(&self, name: &str, settings: &str) -> String {
-        let bridge = format!("exec 3<>/dev/tcp/127.0.0.1/{}; cat <&0 >&3 & cat <&3", self.port);
+        self.config_after("true", name, settings)
+    }
+
+    /// The same, for a server that first runs the shell commands in `prelude`.
+    pub(crate) fn config_after(&self, prelude: &str, name: &str, settings: &str) -> String {
+        let port = self.port;
+        let bridge = format!(
+            "{prelude}; exec 3<>/dev/tcp/127.0.0.1/{port}; (cat >&3; kill $$) <&0 & cat <&3"
+        );
         format!(
             "[servers.{name}]\ncommand = 'bash'\nargs = ['-c', '{bridge}']\nsandbox = 'off'\n{settings}\n"
         )
@@ -76,27 +115,38 @@ impl Mock {
             let response = match result {
                 _ if id.is_null() || message["method"].is_null() => continue,
                 Some(Value::Null) => continue,
-                Some(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+                Some(mut result) if self.revision == Some(MODERN) => {
+                    result
+                        .as_object_mut()
+                        .unwrap()
+                        .entry("resultType")
+                        .or_insert("complete".into());
+                    reply(id, result)
+                }
+                Some(result) => reply(id, result),
                 None => {
                     json!({"jsonrpc": "2.0", "id": id, "error": {"code": -32601, "message": "no"}})
                 }
             };
-            let _ = stream.write_all(format!("{response}\n").as_bytes());
+            say(&mut stream, response);
         }
     }
 
     fn default_result(&self, message: &Value) -> Option<Value> {
         let params = &message["params"];
+        let is_modern = self.revision == Some(MODERN);
         Some(match message["method"].as_str()? {
-            "initialize" => json!({
-                "protocolVersion": params["protocolVersion"],
+            "server/discover" if is_modern => json!({
+                "supportedVersions": [MODERN],
+                "capabilities": {"tools": {"listChanged": true}, "prompts": {}, "resources": {}},
+            }),
+            "initialize" if !is_modern => json!({
+                "protocolVersion": self.revision.or(params["protocolVersion"].as_str()),
                 "capabilities": {"tools": {}, "prompts": {}, "resources": {}},
                 "serverInfo": {"name": "mock", "version": "1"},
             }),
             "tools/list" => json!({"tools": *self.tools.lock().unwrap()}),
-            "tools/call" => {
-                json!({"content": [{"type": "text", "text": params["arguments"].to_string()}]})
-            }
+            "tools/call" => text_result(&params["arguments"]),
             _ => return None,
         })
     }

@@ -1,0 +1,62 @@
+//! The command line, as a person uses it.
+
+use serde_json::json;
+
+use crate::harness::{Home, Mock, text_of, tool};
+
+#[test]
+fn the_demo_needs_no_set_up_and_leaves_nothing() {
+    let home = Home::new("");
+    let calls = home.json(&["demo"]);
+    let verdicts = Vec::from_iter(calls.as_array().unwrap().iter().map(|call| &call["verdict"]));
+    assert!(verdicts[0] == "allow" && verdicts[verdicts.len() - 1] != "allow", "{verdicts:?}");
+    assert_eq!(home.path("kordon").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn tools_are_listed_and_called_under_the_policy() {
+    let mut typed = tool("t", &["count"]);
+    typed["inputSchema"]["properties"]["label"] = json!({"type": "string"});
+    let server = Mock::new([typed, tool("u", &[])]);
+    let home = Home::new(&server.config("s", "allow = ['*']\ndeny = ['u']"));
+    let rows = home.json(&["tools", "list"]);
+    assert_eq!([0, 1].map(|n| &rows[n]["verdict"]), ["allow", "deny"]);
+
+    let expected = r#"{"count":7,"label":"7"}"#;
+    assert_eq!(home.run(&["call", "s__t", "count=7", "label=7"]).stdout.trim(), expected);
+    assert_eq!(text_of(&home.json(&["call", "--server", "s", "t", expected])), expected);
+    assert_eq!(home.run(&["call", "s__u"]).code, Some(1));
+    assert_eq!(home.run(&["call", "s__unknown"]).code, Some(2));
+    assert_eq!(server.saw("tools/call").len(), 2);
+    assert_eq!(home.json(&["audit", "list"]).as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn prompts_and_resources_can_be_tried() {
+    let home = Home::with(&Mock::scripted([], |message, _| {
+        let block = json!({"type": "text", "text": message["params"]["arguments"]["word"]});
+        Some(match message["method"].as_str()? {
+            "prompts/list" => json!({"prompts": [{"name": "p"}]}),
+            "prompts/get" => json!({"messages": [{"role": "user", "content": block}]}),
+            "resources/read" => json!({"contents": [{"uri": "note://1", "text": "a\u{1b}[2Jb"}]}),
+            _ => return None,
+        })
+    }));
+    assert_eq!(home.run(&["call", "--prompt", "s__p", "word=hi"]).stdout, "user: hi\n");
+    let shown = home.run(&["call", "--resource", "note://1"]).stdout;
+    assert!(shown.starts_with('a') && !shown.contains('\u{1b}'), "{shown:?}");
+}
+
+#[test]
+fn a_broken_configuration_gets_its_line_and_a_hint_but_is_not_quoted() {
+    for (setting, hint) in [
+        ("alow = ['planted-secret']", "`allow`"),
+        ("args = '--key \"planted-secret\", expected'", "square brackets"),
+        ("env = 'KEY=planted-secret'", "curly brackets"),
+    ] {
+        let run = Home::new(&format!("[servers.s]\ncommand = 'x'\n{setting}\n")).run(&["run"]);
+        assert_eq!((run.code, &*run.stdout), (Some(2), ""));
+        assert!(run.stderr.contains("kordon.toml:3:") && run.stderr.contains(hint), "{run:?}");
+        assert!(!run.stderr.contains("planted-secret"), "{run:?}");
+    }
+}
