@@ -95,7 +95,8 @@ export const everything: Step[] = [
     const reports: unknown[] = [];
     const { content } = await client.callTool(
       { name: `${prefix}trigger-long-running-operation`, arguments: { duration: 0.45, steps: 3 } },
-      { onprogress: ({ progress, total }) => reports.push({ progress, total }) },
+      // A report without a total is the SDK's own, about a round of input.
+      { onprogress: ({ progress, total }) => total && reports.push({ progress, total }) },
     );
     // The SDK drops the last report when it arrives in the same read as the result.
     return { content, reports: reports.slice(0, 2) };

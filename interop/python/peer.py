@@ -1,5 +1,6 @@
 """The official Python client, with fixed answers to whatever a server asks."""
 
+import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -59,6 +60,8 @@ class Peer:
         era_bound = {"execution", "result_type", "ttl_ms", "cache_scope", "meta"}
         text = result.model_dump_json(exclude=era_bound, exclude_none=True)
         assert shows in text
+        # The Python servers order a schema's keys differently in each era.
+        text = json.dumps(json.loads(text), sort_keys=True)
         self.seen.append(DATE.sub("DATE", text.replace(str(self.workspace.path), "WORKSPACE")))
 
     async def list_tools(self) -> None:
