@@ -68,6 +68,8 @@ fn reword(message: &str) -> (String, Option<String>) {
 fn hint_for(message: &str, line: &str) -> &'static str {
     if line.contains(['“', '”', '‘', '’', '„', '«']) {
         "replace the typographic quotes with plain ones"
+    } else if line.starts_with("```") {
+        "remove the Markdown fence around the settings"
     } else if line.contains(['\u{a0}', '\u{200b}', '\u{feff}']) {
         "this line has an invisible character or a non-breaking space; retype it"
     } else if message.contains("escape") || message.contains("unicode") {

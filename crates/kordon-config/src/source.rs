@@ -46,6 +46,9 @@ impl Source {
 
     /// Reads JSON as editors do: comments and trailing commas are fine.
     pub fn json<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        if self.text.trim().is_empty() {
+            return Err(self.error(0..0, "the file is empty"));
+        }
         let options =
             jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
         jsonc_parser::parse_to_serde_value(&self.text, &options)

@@ -52,6 +52,7 @@ fn a_broken_configuration_gets_its_line_and_a_hint_but_is_not_quoted() {
     for (setting, hint) in [
         ("alow = ['planted-secret']", "`allow`"),
         ("args = '--key \"planted-secret\", expected'", "square brackets"),
+        ("```toml", "fence"),
         ("env = 'KEY=planted-secret'", "curly brackets"),
     ] {
         let run = Home::new(&format!("[servers.s]\ncommand = 'x'\n{setting}\n")).run(&["run"]);
