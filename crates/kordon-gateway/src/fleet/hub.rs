@@ -67,7 +67,12 @@ impl Hub {
     pub(super) fn receive(self: &Arc<Self>, link: &Arc<Link>, ready: &Ready, message: Unsolicited) {
         match message {
             Unsolicited::Notification(Notification { method: Method::Cancelled, params }) => {
-                link.held.lock().retain(|question| Some(question.id()) != params.get("requestId"));
+                let mut held = link.held.lock();
+                let withdrawn = held.extract_if(.., |q| Some(q.id()) == params.get("requestId"));
+                // A server that tired of waiting for its roots would do without them for good.
+                if withdrawn.count() > 0 {
+                    ready.0.notify(Method::RootsChanged, Object::new());
+                }
             }
             Unsolicited::Notification(Notification { method, params }) => {
                 link.shelves.invalidate(|kind| kind.change_notice() == method);

@@ -157,6 +157,7 @@ impl Link {
                 }
                 Err(cause) => (cause, false),
             };
+            self.held.lock().clear();
             if was_up && started.elapsed() > STABLE {
                 delay = FIRST_DELAY;
             }

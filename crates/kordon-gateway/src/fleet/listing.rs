@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use kordon_inspect::inert;
+use kordon_store::PinKind;
 use kordon_upstream::Outgoing;
 use kordon_wire::{Json, Object, RpcError};
 use parking_lot::Mutex;
@@ -100,8 +101,8 @@ impl Link {
         Ok(list)
     }
 
-    /// Like [`Self::list`], but settles for the last list, or none, rather than hold up other
-    /// servers' entries. A server's start is waited for only once.
+    /// Like [`Self::list`], but settles for the last list, the pins or nothing rather than hold up
+    /// other servers' entries. A server's start is waited for only once.
     pub(crate) async fn list_within(
         self: &Arc<Self>,
         kind: Kind,
@@ -123,13 +124,31 @@ impl Link {
         });
         match tokio::time::timeout(patience, listed).await {
             Ok(Ok(list)) => list,
-            _ => self.last_seen(kind).ok_or_else(|| Unavailable::new("it has not answered yet")),
+            _ => match self.last_seen(kind) {
+                Some(list) => Ok(list),
+                None => self.pinned(kind).await.ok_or(Unavailable::new("it has not answered yet")),
+            },
         }
     }
 
     /// Has clients told when this server's entries can be listed after all.
     pub(crate) fn note_missed(&self) {
         self.was_missed.store(true, Ordering::Relaxed);
+    }
+
+    /// What the server offered in earlier runs. Some clients ask for a list only once.
+    async fn pinned(&self, kind: Kind) -> Option<Arc<List>> {
+        let wanted = match kind {
+            Kind::Tools => PinKind::Tool,
+            Kind::Prompts => PinKind::Prompt,
+            Kind::Resources | Kind::Templates => return None,
+        };
+        let store = &self.hub.core.store;
+        let pins = store.pins(Some(&self.server.name)).await.ok()?.into_iter();
+        // Admitting the latest sighting again leaves a change that awaits review as it is.
+        let seen = pins.filter(|pin| pin.kind == wanted).map(|p| p.offered.unwrap_or(p.definition));
+        let list = List::admit(kind, &self.server, store, seen.collect(), Object::new(), false);
+        list.await.ok().filter(|list| !list.entries.is_empty()).map(Arc::new)
     }
 
     fn report_news(&self, kind: Kind, list: &List) {
@@ -151,6 +170,9 @@ impl Link {
 /// Every entry on every page, and the other fields of the first page.
 async fn walk(ready: &Ready, kind: Kind) -> Result<(Vec<Json>, Object), Unavailable> {
     let fault = |what: &str| Unavailable::new(format!("its {} {what}", kind.method()));
+    let has_none = |error: &RpcError| {
+        error.code() == RpcError::METHOD_NOT_FOUND || !ready.offers(kind.capability())
+    };
     let pages = async {
         let (mut entries, mut first, mut cursors) = (Vec::new(), None, HashSet::new());
         let (mut params, mut bytes) = (Object::new(), 0);
@@ -158,10 +180,9 @@ async fn walk(ready: &Ready, kind: Kind) -> Result<(Vec<Json>, Object), Unavaila
             let mut page =
                 match ready.0.request(Outgoing::new(kind.method(), params)).reply().await? {
                     Ok(page) => page,
-                    Err(error) if error.code() == RpcError::METHOD_NOT_FOUND => {
+                    Err(error) if first.is_none() && has_none(&error) => {
                         return Ok(Default::default());
                     }
-                    Err(_) if !ready.offers(kind.capability()) => return Ok(Default::default()),
                     Err(error) => return Err(fault(&format!("failed: {error}"))),
                 };
             bytes += page.encoded_length();

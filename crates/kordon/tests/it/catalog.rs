@@ -24,6 +24,16 @@ fn every_page_is_listed_and_a_circle_of_pages_is_reported() {
 }
 
 #[test]
+fn a_list_that_fails_midway_is_not_taken_for_an_empty_one() {
+    let home = Home::with(&Mock::scripted([], |message, _| {
+        (message["method"] == "prompts/list" && message["params"]["cursor"].is_null())
+            .then(|| json!({"prompts": [{"name": "p"}], "nextCursor": "more"}))
+    }));
+    let list = home.client().result("prompts/list", json!({}));
+    assert_eq!(list["_meta"]["kordon/unavailable"][0]["server"], "s");
+}
+
+#[test]
 fn awkward_names_are_made_valid_and_lead_to_their_tools() {
     let own = ["a.b", "a:b", "a_b", "größe", &"long".repeat(30)].map(String::from);
     let server = Mock::new(own.clone().map(|name| tool(&name, &[])));

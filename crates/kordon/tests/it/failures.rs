@@ -23,6 +23,25 @@ fn a_server_that_has_not_started_holds_up_neither_handshake_nor_calls() {
 }
 
 #[test]
+fn a_slow_server_is_listed_from_its_pins_or_else_named_as_missing() {
+    let wait = "while [ -e wait ]; do sleep 0.05; done";
+    let server = Mock::new([tool("t", &[])]);
+    let home =
+        Home::new(&["known", "new"].map(|s| server.config_after(wait, s, ALLOW_ALL)).concat());
+    home.json(&["tools", "list", "--server", "known"]);
+    home.write("work/wait", "");
+    let mut client = home.client();
+    assert_eq!(client.tool_names(), ["known__t"]);
+    let list = client.result("tools/list", json!({}));
+    assert_eq!(list["_meta"]["kordon/unavailable"][0]["server"], "new");
+
+    std::fs::remove_file(home.path("work/wait")).unwrap();
+    client.heard("notifications/tools/list_changed");
+    assert_eq!(text_of(&client.call("new__t", json!({}))), "{}");
+    assert_eq!(client.tool_names(), ["known__t", "new__t"]);
+}
+
+#[test]
 fn noise_is_skipped_and_never_reaches_the_client() {
     let server = Mock::scripted([tool("t", &[])], |_, stream| {
         for noise in ["Starting…", "", "[1, 2]", "{broken", r#"{"level":"info","id":1}"#] {

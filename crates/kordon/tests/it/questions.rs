@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{
-    ALLOW_ALL, ERAS, Home, LEGACY, MODERN, Mock, reply, say, text_of, text_result, tool,
+    ALLOW_ALL, ERAS, Home, LEGACY, MODERN, Mock, eventually, notify, reply, say, text_of,
+    text_result, tool,
 };
 
 const ELICIT: &str = "elicitation/create";
@@ -74,6 +75,35 @@ fn sampling_is_neither_offered_nor_relayed_unless_granted() {
         let denied = home.json(&["audit", "list", "--verdict", "deny"]);
         assert_eq!([&denied[0]["method"], &denied[1]["method"]], [SAMPLE; 2]);
     }
+}
+
+#[test]
+fn roots_wanted_outside_a_call_wait_for_a_modern_clients_next_one() {
+    let server = Mock::scripted([tool("t", &[])], |message, stream| {
+        let ask = |id| json!({"jsonrpc": "2.0", "id": id, "method": "roots/list"});
+        match message["method"].as_str()? {
+            "notifications/initialized" => {
+                say(stream, ask("given up"));
+                notify(stream, "notifications/cancelled", json!({"requestId": "given up"}));
+            }
+            "notifications/roots/list_changed" => {
+                say(stream, ask("again"));
+                say(stream, json!({"jsonrpc": "2.0", "id": "taken in", "method": "ping"}));
+            }
+            _ => {}
+        }
+        None
+    });
+    let position = |text| server.received.lock().unwrap().concat().find(text);
+    let home = Home::with(&server);
+    let mut client = home.client_of(MODERN, all_capabilities());
+    client.tool_names();
+    eventually(|| position("taken in").is_some());
+    let (_, result) = client.call_and_answer("s__t", &json!({"roots": []}));
+    assert_eq!(text_of(&result), "{}");
+    assert!(
+        position(r#""again","result":{"roots":[]}"#).unwrap() < position("tools/call").unwrap()
+    );
 }
 
 #[test]
