@@ -190,3 +190,16 @@ proptest! {
         prop_assert_eq!(header::decode(&value), Some(text.into()));
     }
 }
+
+#[test]
+fn a_fold_can_leave_out_the_tail_of_every_array() {
+    use kordon_wire::Node;
+    let json = Json::parse(r#"{"a":[[1,2,[3]],4,{"b":"]"},5],"c":6}"#).unwrap();
+    let literals = json.fold_first(2, |node: Node<'_, String>| match node {
+        Node::String(text) => text.into(),
+        Node::Literal(text) => text.into(),
+        Node::Array(items) => items.concat(),
+        Node::Object(members) => members.into_iter().map(|(_, text)| text).collect(),
+    });
+    assert_eq!(literals, "1246");
+}

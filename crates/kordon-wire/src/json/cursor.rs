@@ -43,14 +43,29 @@ impl<'a> Cursor<'a> {
         self.take(length)
     }
 
-    pub(super) fn fold<T>(&mut self, step: &mut impl FnMut(Node<'a, T>) -> T) -> T {
+    pub(super) fn fold<T>(&mut self, items: usize, step: &mut impl FnMut(Node<'a, T>) -> T) -> T {
         let node = match self.rest.first() {
             Some(b'"') => Node::String(string::decode(utf8(self.value()))),
-            Some(b'[') => Node::Array(self.entries(|cursor| cursor.fold(step))),
-            Some(b'{') => Node::Object(self.entries(|cursor| (cursor.key(), cursor.fold(step)))),
+            Some(b'[') => Node::Array(self.items(items, |cursor| cursor.fold(items, step))),
+            Some(b'{') => {
+                Node::Object(self.entries(|cursor| (cursor.key(), cursor.fold(items, step))))
+            }
             _ => Node::Literal(utf8(self.value())),
         };
         step(node)
+    }
+
+    fn items<T>(&mut self, limit: usize, mut item: impl FnMut(&mut Self) -> T) -> Vec<T> {
+        self.take(1);
+        let mut items = Vec::new();
+        while self.has_next() {
+            if items.len() < limit {
+                items.push(item(self));
+            } else {
+                self.value();
+            }
+        }
+        items
     }
 
     fn entries<T>(&mut self, mut entry: impl FnMut(&mut Self) -> T) -> Vec<T> {

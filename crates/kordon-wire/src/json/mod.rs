@@ -127,8 +127,14 @@ impl Json {
     }
 
     /// Reduces the value from its leaves upwards, in one pass.
-    pub fn fold<'a, T>(&'a self, mut step: impl FnMut(Node<'a, T>) -> T) -> T {
-        Cursor::new(&self.0).fold(&mut step)
+    pub fn fold<'a, T>(&'a self, step: impl FnMut(Node<'a, T>) -> T) -> T {
+        self.fold_first(usize::MAX, step)
+    }
+
+    /// The same, over only the first `items` of each array. An item can be two bytes of text, so
+    /// holding a `T` for each may take dozens of times the memory of the message.
+    pub fn fold_first<'a, T>(&'a self, items: usize, mut step: impl FnMut(Node<'a, T>) -> T) -> T {
+        Cursor::new(&self.0).fold(items, &mut step)
     }
 
     /// A tree for rules to examine. Numbers beyond 64 bits are rounded, so never forward it.
