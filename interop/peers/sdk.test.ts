@@ -59,7 +59,8 @@ for (const era of ERAS) {
 const PORT = "3001";
 const REMOTES = {
   streamableHttp: { url: `http://127.0.0.1:${PORT}/mcp` },
-  sse: { url: `http://127.0.0.1:${PORT}/sse`, transport: "sse" },
+  // With no `transport` named, Kordon has to find the older one by itself.
+  sse: { url: `http://127.0.0.1:${PORT}/sse` },
 } as const;
 
 for (const era of ERAS) {

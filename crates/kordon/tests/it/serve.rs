@@ -83,6 +83,21 @@ fn one_identitys_clients_share_a_server_and_never_a_reply() {
 }
 
 #[test]
+fn a_session_with_roots_has_its_own_server_which_ends_with_it() {
+    let server = Mock::new([tool("t", &[])]);
+    let home = Home::new(&server.config_after(r#"trap "echo >> ended" EXIT"#, "s", ""));
+    let serving = home.serve();
+    let ann = serving.caller("/mcp", &home.token("ann"));
+    let sessions = [(); 2].map(|()| ann.in_session(json!({"roots": {}})));
+    eventually(|| server.saw("notifications/initialized").len() == 2);
+    sessions[0].send("DELETE", "");
+    eventually(|| home.read("work/ended").len() == 1);
+    let list = sessions[1].request("tools/list", json!({})).message();
+    assert_eq!(list["result"]["tools"][0]["name"], "s__t");
+    assert_eq!(server.saw("initialize").len(), 2);
+}
+
+#[test]
 fn a_modern_request_must_agree_with_its_headers() {
     let (server, home, serving) = serving();
     let ann = serving.caller("/mcp", &home.token("ann"));
