@@ -2,17 +2,21 @@
 
 mod client_list;
 mod error;
+mod guard;
 mod home;
 mod server;
 mod source;
 mod template;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use indexmap::IndexMap;
+use kordon_policy::{Profile, Trust};
 use serde::Deserialize;
 
 pub use error::{ConfigError, closest};
+pub use guard::{Binding, Guard, Limit, Mask, Period};
 pub use home::Home;
 pub use server::{Launch, Server, Transport};
 pub use source::Source;
@@ -22,9 +26,41 @@ pub use template::{Template, Unresolved};
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub version: Version,
+    pub profile: Profile,
+    /// Cedar files, relative to this one.
+    pub policies: Vec<Template>,
+    pub tools: Listing,
+    pub trust: Trust,
+    /// The identities in each group.
+    pub groups: IndexMap<String, Vec<String>>,
+    pub approvals: Approvals,
     pub serve: Serve,
     pub audit: Audit,
     pub servers: IndexMap<String, Server>,
+    /// The file that it was read from.
+    #[serde(skip)]
+    pub path: PathBuf,
+}
+
+/// How tools are offered to the client.
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Listing {
+    #[default]
+    All,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approvals {
+    /// How long a question waits for an answer, and an answer for its call.
+    pub expire: Period,
+}
+
+impl Default for Approvals {
+    fn default() -> Self {
+        Self { expire: Period(Duration::from_secs(3600)) }
+    }
 }
 
 /// The version of the file's format.
@@ -55,7 +91,7 @@ impl Config {
         match named {
             Some(path) => Self::parse(&Source::read(path)?),
             None if home.config_file().exists() => Self::parse(&Source::read(&home.config_file())?),
-            None => Ok(Self::default()),
+            None => Ok(Self { path: home.config_file(), ..Self::default() }),
         }
     }
 
@@ -65,7 +101,15 @@ impl Config {
             None => source.toml()?,
         };
         config.servers.retain(|_, server| server.enabled);
-        Ok(config)
+        Ok(Self { path: source.path.clone(), ..config })
+    }
+
+    /// The user's Cedar files.
+    pub fn policy_paths(&self) -> Result<Vec<PathBuf>, ConfigError> {
+        let folder = self.path.parent().unwrap_or(Path::new(""));
+        let path =
+            |name: &Template| name.resolve().map_err(|error| ConfigError::new(&self.path, error));
+        self.policies.iter().map(|name| Ok(folder.join(path(name)?))).collect()
     }
 }
 

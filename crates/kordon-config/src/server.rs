@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use kordon_labels::LabelSpec;
+use kordon_policy::Scope;
 use serde::Deserialize;
 
-use crate::Template;
+use crate::guard::PackChoice;
+use crate::{Binding, Guard, Limit, Mask, Template};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Table")]
@@ -19,9 +22,10 @@ pub struct Server {
     pub only: Option<Vec<String>>,
     /// Whether the server may use the client's model.
     pub sampling: bool,
+    pub guard: Guard,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Launch {
     Command {
         command: Template,
@@ -62,6 +66,15 @@ pub(crate) struct Table {
     pub only: Option<Vec<String>>,
     pub sampling: bool,
     pub sandbox: Option<Sandbox>,
+    pub scope: Scope,
+    pub pack: Option<PackChoice>,
+    pub labels: BTreeMap<String, LabelSpec>,
+    pub trusted: Option<bool>,
+    pub vouches_for: Vec<String>,
+    pub bind: BTreeMap<String, Binding>,
+    pub limits: BTreeMap<String, Limit>,
+    pub mask: Vec<Mask>,
+    pub mask_secrets: Option<bool>,
 }
 
 /// Servers are not confined, and the one value says just that.
@@ -71,12 +84,26 @@ pub(crate) enum Sandbox {
     Off,
 }
 
+impl Server {
+    /// Stands for tools that Kordon does not start.
+    pub fn built_in() -> Self {
+        let (args, env, allow, ask, deny) = Default::default();
+        let launch = Launch::Command { command: String::new().into(), args, env, cwd: None };
+        let guard = Guard { trusted: Some(true), ..Guard::default() };
+        Self { launch, enabled: true, allow, ask, deny, only: None, sampling: false, guard }
+    }
+}
+
 impl TryFrom<Table> for Server {
     type Error = &'static str;
 
     fn try_from(table: Table) -> Result<Self, Self::Error> {
         let Table { args, env, cwd, headers, transport, allow, ask, deny, only, sampling, .. } =
             table;
+        let Table { scope, pack, labels, trusted, vouches_for, bind, limits, mask, .. } = table;
+        let masks_secrets = table.mask_secrets != Some(false);
+        let guard =
+            Guard { scope, pack, labels, trusted, vouches_for, bind, limits, mask, masks_secrets };
         let launch = match (table.command, table.url) {
             (Some(_), Some(_)) => return Err("a server has either `command` or `url`, not both"),
             (None, None) => return Err("a server needs a `command` or a `url`"),
@@ -95,7 +122,16 @@ impl TryFrom<Table> for Server {
             }
             (None, Some(url)) => Launch::Url { url, headers, transport },
         };
-        Ok(Self { launch, enabled: table.enabled != Some(false), allow, ask, deny, only, sampling })
+        Ok(Self {
+            launch,
+            enabled: table.enabled != Some(false),
+            allow,
+            ask,
+            deny,
+            only,
+            sampling,
+            guard,
+        })
     }
 }
 

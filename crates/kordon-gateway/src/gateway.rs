@@ -5,17 +5,20 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use kordon_config::{Config, closest};
-use kordon_policy::{PolicyError, Principal};
+use kordon_config::{Config, ConfigError, closest};
+use kordon_policy::{Principal, RuleFile};
 use kordon_store::Store;
 use kordon_store::audit::Journal;
-use kordon_wire::RpcError;
+use kordon_wire::{Object, RpcError};
 use parking_lot::Mutex;
 
 use crate::fleet::{Audience, Fleet};
 use crate::flight::Parked;
+use crate::masking::Masker;
+use crate::memory::Memory;
+use crate::road::InFlight;
 use crate::seal::Sealer;
-use crate::settings::Settings;
+use crate::settings::{Settings, keep_reloading};
 use crate::{Session, Task};
 
 /// Servers that no client has used for this long are stopped.
@@ -29,7 +32,7 @@ pub struct Gateway {
     pub(crate) core: Arc<Core>,
     pub(crate) parked: Parked,
     fleets: Mutex<HashMap<Audience, Arc<Fleet>>>,
-    _sweeper: Task,
+    _upkeep: [Task; 2],
 }
 
 /// What the road needs.
@@ -38,13 +41,15 @@ pub(crate) struct Core {
     pub store: Store,
     pub journal: Journal,
     pub sealer: Sealer,
-    settings: Arc<Settings>,
+    pub memory: Memory,
+    pub in_flight: InFlight,
+    settings: Mutex<Arc<Settings>>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(transparent)]
-    Policy(#[from] PolicyError),
+    Config(#[from] ConfigError),
     #[error("no server is called {name:?}{}", hint.as_ref().map(|hint| format!("; did you mean {hint:?}?")).unwrap_or_default())]
     UnknownServer { name: String, hint: Option<String> },
 }
@@ -53,13 +58,18 @@ impl Gateway {
     pub fn new(config: Config, store: Store) -> Result<Arc<Self>, StartError> {
         let journal = Journal::new(store.clone(), config.audit.rotate_bytes);
         let sealer = Sealer::new(store.keys());
-        let core =
-            Arc::new(Core { store, journal, sealer, settings: Settings::new(config)?.into() });
+        let settings = Settings::new(config, store.paths())?;
+        let (files, settings) = (settings.files.clone(), Mutex::new(settings.into()));
+        let (memory, in_flight) = (Memory::new(store.clone()), InFlight::default());
+        let core = Arc::new(Core { store, journal, sealer, memory, in_flight, settings });
         Ok(Arc::new_cyclic(|gateway| Self {
             core,
             parked: Parked::default(),
             fleets: Mutex::default(),
-            _sweeper: Task::spawn(keep_sweeping(gateway.clone())),
+            _upkeep: [
+                Task::spawn(keep_sweeping(gateway.clone())),
+                Task::spawn(keep_reloading(gateway.clone(), files)),
+            ],
         }))
     }
 
@@ -71,8 +81,8 @@ impl Gateway {
     ) -> Result<Arc<Session>, StartError> {
         let settings = self.core.settings();
         let find = |name: &str| {
-            settings.server(name).map(|server| server.name.clone()).ok_or_else(|| {
-                let hint = closest(name, settings.servers.iter().map(|server| &*server.name));
+            settings.guard(name).map(|guard| guard.server.name.clone()).ok_or_else(|| {
+                let hint = closest(name, settings.servers().map(|server| &*server.name));
                 StartError::UnknownServer { name: name.into(), hint: hint.map(Into::into) }
             })
         };
@@ -89,6 +99,25 @@ impl Gateway {
         if let Err(error) = self.core.journal.close().await {
             tracing::error!("cannot close the audit journal: {error}");
         }
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.core.store
+    }
+
+    /// The rules in force, the user's own first.
+    pub fn rule_files(&self) -> Vec<RuleFile> {
+        self.core.settings().policy.files().to_vec()
+    }
+
+    pub fn config(&self) -> Config {
+        self.core.settings().config.clone()
+    }
+
+    pub(crate) fn apply(&self, settings: Settings) {
+        *self.core.settings.lock() = settings.into();
+        let fleets: Vec<_> = self.fleets.lock().values().cloned().collect();
+        fleets.iter().for_each(|fleet| fleet.reconcile());
     }
 
     pub(crate) fn fleet(&self, audience: Audience) -> Result<Arc<Fleet>, RpcError> {
@@ -129,7 +158,14 @@ impl Gateway {
 
 impl Core {
     pub(crate) fn settings(&self) -> Arc<Settings> {
-        self.settings.clone()
+        self.settings.lock().clone()
+    }
+
+    /// Masks what a server says outside its reply.
+    pub(crate) fn mask(&self, server: &str, message: &mut Object) {
+        if let Some(guard) = self.settings().guard(server) {
+            Masker { guard, memory: &self.memory }.clean(message, |_| {});
+        }
     }
 }
 

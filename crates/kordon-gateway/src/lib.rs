@@ -4,19 +4,24 @@
 //! decided and recorded in `road`, and then relayed by a *flight*.
 
 mod catalog;
+mod disk;
 mod fleet;
 mod flight;
 mod gateway;
 pub mod listen;
+mod masking;
+mod memory;
 mod road;
 mod seal;
 mod session;
 mod settings;
 mod translate;
 
-pub use catalog::survey::{Survey, ToolRow};
+pub use catalog::survey::{Label, Survey, ToolRow};
 pub use gateway::{Gateway, StartError};
 pub use kordon_policy::Principal;
+pub use memory::LEASE;
+pub use road::{Recall, Trial, describe};
 pub use session::Session;
 
 /// A task that ends when its handle is dropped.

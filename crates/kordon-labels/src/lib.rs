@@ -38,3 +38,4 @@ pub use role::{ArgumentPath, Role};
 pub use shell::{CommandPattern, Invocation, Redirection, ShellCommand};
 pub use spec::{LabelSpec, Visibility};
 pub use sql::{Sql, StatementKind};
+pub use text::{glob_matches, split_words};

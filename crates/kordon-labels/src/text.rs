@@ -19,7 +19,7 @@ impl Words {
 }
 
 /// Matches a pattern in which `*` stands for any run of characters.
-pub(crate) fn glob_matches(pattern: &str, text: &str) -> bool {
+pub fn glob_matches(pattern: &str, text: &str) -> bool {
     let Some((head, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, tail) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = text.strip_prefix(head).and_then(|text| text.strip_suffix(tail));
@@ -41,7 +41,7 @@ pub(crate) fn is_made_of(text: &str, marks: &str) -> bool {
 }
 
 /// The lower-case words of prose, or of a name in any convention (`getHTTPLog`, `get-http.log`).
-pub(crate) fn split_words(text: &str) -> Vec<String> {
+pub fn split_words(text: &str) -> Vec<String> {
     let mut words = Vec::new();
     for run in text.split(|c: char| !c.is_alphanumeric()).filter(|run| !run.is_empty()) {
         let mut word = String::new();

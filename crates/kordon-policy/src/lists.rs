@@ -35,10 +35,19 @@ impl Lists<'_> {
         rules +=
             &list("deny", "@reason(\"the configuration denies this tool\")\nforbid", self.deny);
         if let Some(only) = self.only {
-            let exceptions: String =
-                only.iter().map(|p| format!("\nunless {{ {} }}", like(p))).collect();
+            let (patterns, names): (Vec<_>, Vec<_>) =
+                only.iter().partition(|name| name.contains('*'));
+            let names: Vec<_> = names.into_iter().map(|name| quoted(name)).collect();
+            let tests = patterns
+                .into_iter()
+                .map(like)
+                .chain([format!("[{}].contains(resource.name)", names.join(", "))]);
+            let exceptions: String = tests.map(|test| format!("\nunless {{ {test} }}")).collect();
             let head = "@reason(\"the configuration does not include this tool\")\nforbid";
             rules += &rule("only", head, "call", &exceptions);
+        }
+        if self.allow.iter().any(|pattern| pattern == "*") {
+            rules += &rule("allow[*]", "permit", "read_resource", "");
         }
         if self.sampling {
             rules += &rule("sampling", "permit", "sample", "");
@@ -47,7 +56,7 @@ impl Lists<'_> {
     }
 }
 
-/// Cedar's string escapes are Rust's.
-fn quoted(text: &str) -> String {
+/// `text` as a Cedar string, whose escapes are Rust's.
+pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.escape_debug())
 }

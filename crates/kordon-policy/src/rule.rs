@@ -1,11 +1,18 @@
 //! Parses Cedar files into rules.
 
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-use cedar_policy::{Effect, Policy, PolicyId, PolicySet};
+use cedar_policy::{Effect, Policy, PolicyId, PolicySet, Schema, ValidationMode, Validator};
+use miette::Diagnostic;
 use serde_json::{Value, json};
 
-use crate::{Ground, Outcome};
+use crate::facts::TARGET_SETS;
+use crate::{Ground, Outcome, SCHEMA};
+
+/// Cedar's parser and evaluator recurse, so deeper expressions are refused.
+const MAX_NESTING: usize = 64;
 
 #[derive(Debug, Clone)]
 pub struct RuleFile {
@@ -18,10 +25,25 @@ pub struct RuleFile {
 pub struct PolicyError {
     pub file: String,
     pub message: String,
+    pub span: Option<Range<usize>>,
+    pub hint: Option<String>,
+}
+
+/// A name in a rule that the schema cannot check.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Mention {
+    Server(String),
+    /// As `SERVER__NAME`.
+    Tool(String),
+    /// By the server's own name for it.
+    ToolName(String),
+    Concern(String),
+    Effect(String),
 }
 
 #[derive(Debug)]
 pub(crate) struct Rules {
+    pub roster: Arc<HashMap<String, Vec<String>>>,
     /// A rule's position here is its id to Cedar.
     pub all: Vec<Arc<Rule>>,
     /// For each rule, a `permit` of those of its conditions that concern only action and resource.
@@ -32,25 +54,65 @@ pub(crate) struct Rules {
 pub(crate) struct Rule {
     pub policy: Policy,
     pub ground: Arc<Ground>,
-    pub reads_context: bool,
+    /// Whether it depends on the call, and not only on who calls which tool.
+    pub reads_call: bool,
+    pub reads_targets: bool,
 }
 
 impl RuleFile {
-    pub(crate) fn built_in(name: &str, text: impl Into<String>) -> Self {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self { name: name.into(), text: text.into() }
     }
 
+    /// The names in the rules, so that a misspelt one can be caught.
+    pub fn mentions(&self) -> Vec<Mention> {
+        let mut mentions = Vec::new();
+        for policy in self.parse().iter().flat_map(PolicySet::policies) {
+            policy.to_json().iter().for_each(|tree| collect_mentions(tree, &mut mentions));
+        }
+        mentions
+    }
+
+    /// Checks the rules against the schema, so that none can fail when it is needed.
+    pub(crate) fn validate(&self) -> Result<(), PolicyError> {
+        let (schema, _) =
+            Schema::from_cedarschema_str(SCHEMA).map_err(|error| self.diagnosis(&error))?;
+        let result = Validator::new(schema).validate(&self.parse()?, ValidationMode::Strict);
+        result.validation_errors().next().map_or(Ok(()), |error| Err(self.diagnosis(error)))
+    }
+
+    fn parse(&self) -> Result<PolicySet, PolicyError> {
+        let policies = PolicySet::from_str_with_depth_limit(&self.text, MAX_NESTING);
+        let policies = policies.map_err(|error| self.diagnosis(&error))?;
+        match policies.num_of_templates() {
+            0 => Ok(policies),
+            _ => Err(self.error("templates (?principal, ?resource) are not supported")),
+        }
+    }
+
+    fn diagnosis(&self, error: &dyn Diagnostic) -> PolicyError {
+        let label = error.labels().and_then(|mut labels| labels.next());
+        let span = label.as_ref().map(|label| label.offset()..label.offset() + label.len());
+        let hint = error
+            .help()
+            .map(|help| help.to_string())
+            .or(label.and_then(|l| l.label().map(Into::into)));
+        PolicyError { span, hint, ..self.error(error) }
+    }
+
     fn error(&self, error: impl ToString) -> PolicyError {
-        PolicyError { file: self.name.clone(), message: error.to_string() }
+        PolicyError { file: self.name.clone(), message: error.to_string(), span: None, hint: None }
     }
 }
 
 impl Rules {
-    pub(crate) fn compile(files: &[RuleFile]) -> Result<Self, PolicyError> {
-        let mut rules = Self { all: Vec::new(), filters: PolicySet::new() };
+    pub(crate) fn compile(
+        files: &[RuleFile],
+        roster: HashMap<String, Vec<String>>,
+    ) -> Result<Self, PolicyError> {
+        let mut rules = Self { roster: roster.into(), all: Vec::new(), filters: PolicySet::new() };
         for file in files {
-            let parsed: PolicySet = file.text.parse().map_err(|error| file.error(error))?;
-            for (number, policy) in (1..).zip(parsed.policies()) {
+            for (number, policy) in (1..).zip(file.parse()?.policies()) {
                 rules.add(policy, format!("{}#{number}", file.name)).map_err(|e| file.error(e))?;
             }
         }
@@ -64,7 +126,9 @@ impl Rules {
     ) -> Result<(), Box<dyn std::error::Error>> {
         let id = PolicyId::new(self.all.len().to_string());
         let tree = policy.to_json()?;
-        let reads_context = mentions(&tree, "context");
+        let reads_targets =
+            TARGET_SETS.iter().chain(&["cents", "bytes"]).any(|name| reads(&tree, name));
+        let reads_call = reads_targets || reads(&tree, "effect") || reads(&tree, "concerns");
         self.filters.add(Policy::from_json(Some(id.clone()), filter_of(tree))?)?;
 
         let (outcome, reason) = match (policy.annotation("ask"), policy.effect()) {
@@ -75,7 +139,12 @@ impl Rules {
         let rule = policy.annotation("id").map_or(default_name, str::to_owned);
         let reason = reason.map_or_else(|| format!("the rule {rule} forbids it"), str::to_owned);
         let ground = Arc::new(Ground { outcome, rule, reason });
-        self.all.push(Arc::new(Rule { policy: policy.new_id(id), ground, reads_context }));
+        self.all.push(Arc::new(Rule {
+            policy: policy.new_id(id),
+            ground,
+            reads_call,
+            reads_targets,
+        }));
         Ok(())
     }
 }
@@ -108,11 +177,38 @@ fn conjuncts(expression: &Value) -> Vec<&Value> {
 }
 
 fn mentions(tree: &Value, variable: &str) -> bool {
-    match tree {
-        Value::Array(items) => items.iter().any(|item| mentions(item, variable)),
-        Value::Object(members) => members
-            .iter()
-            .any(|(key, value)| (key == "Var" && value == variable) || mentions(value, variable)),
-        _ => false,
-    }
+    has_member(tree, "Var", variable)
+}
+
+fn reads(tree: &Value, attribute: &str) -> bool {
+    has_member(tree, "attr", attribute)
+}
+
+fn has_member(tree: &Value, name: &str, text: &str) -> bool {
+    tree.get(name).is_some_and(|value| value == text)
+        || children(tree).any(|child| has_member(child, name, text))
+}
+
+fn children(tree: &Value) -> impl Iterator<Item = &Value> {
+    tree.as_array()
+        .into_iter()
+        .flatten()
+        .chain(tree.as_object().into_iter().flat_map(|members| members.values()))
+}
+
+fn collect_mentions(tree: &Value, found: &mut Vec<Mention>) {
+    let text = |pointer| tree.pointer(pointer).and_then(Value::as_str).map(String::from);
+    let is_on_resource = text("/==/left/./left/Var").as_deref() == Some("resource");
+    found.extend(match (text("/type").as_deref(), text("/==/left/./attr").as_deref()) {
+        (Some("Server"), _) => text("/id").map(Mention::Server),
+        (Some("Tool"), _) => text("/id").map(Mention::Tool),
+        (_, Some("server")) if is_on_resource => text("/==/right/Value").map(Mention::Server),
+        (_, Some("name")) if is_on_resource => text("/==/right/Value").map(Mention::ToolName),
+        (_, Some("effect")) => text("/==/right/Value").map(Mention::Effect),
+        _ if text("/contains/left/./attr").as_deref() == Some("concerns") => {
+            text("/contains/right/Value").map(Mention::Concern)
+        }
+        _ => None,
+    });
+    children(tree).for_each(|child| collect_mentions(child, found));
 }

@@ -8,7 +8,10 @@ use cedar_policy::{AuthorizationError, Authorizer, PolicyId, PolicySet, Response
 use parking_lot::Mutex;
 
 use crate::rule::{Rule, Rules};
-use crate::{Facts, Ground, Outcome, Principal, Subject};
+use crate::{Concerns, Facts, Ground, Outcome, Principal, Subject};
+
+type Roster = HashMap<String, Vec<String>>;
+type Question = (Arc<Principal>, kordon_labels::Effect, Concerns);
 
 const REMEMBERED: usize = 256;
 
@@ -17,15 +20,17 @@ pub(crate) struct Slice {
     subject: Subject,
     rules: HashMap<PolicyId, (usize, Arc<Rule>)>,
     policies: PolicySet,
-    /// Cedar gives equal facts the same answer.
-    answers: Mutex<HashMap<Arc<Principal>, Arc<Ground>>>,
+    roster: Arc<Roster>,
+    /// Cedar gives equal facts the same answer. `None` where a rule looks at the targets.
+    answers: Option<Mutex<HashMap<Question, Arc<Ground>>>>,
 }
 
 impl Slice {
     pub(crate) fn of(rules: &Rules, subject: &Subject) -> Self {
-        let facts = Facts { principal: &Arc::default(), subject };
+        let (nobody, roster) = (Arc::default(), rules.roster.clone());
+        let facts = Facts::bare(&nobody, subject);
         // A rule whose filter fails stays in, to fail again where that denies the call.
-        let applicable = match authorize(&facts, &rules.filters) {
+        let applicable = match authorize(&facts, &roster, &rules.filters) {
             Ok(response) => {
                 let failed = response.diagnostics().errors().map(failed_rule);
                 let ids = response.diagnostics().reason().chain(failed);
@@ -39,30 +44,34 @@ impl Slice {
             .map(|(index, rule)| (rule.policy.id().clone(), (index, rule)))
             .collect();
         let policies = policy_set(rules.values().map(|(_, rule)| rule));
-        Self { subject: subject.clone(), rules, policies, answers: Mutex::default() }
+        let answers = (!rules.values().any(|(_, rule)| rule.reads_targets)).then(Mutex::default);
+        Self { subject: subject.clone(), rules, policies, roster, answers }
     }
 
     pub(crate) fn evaluate(&self, facts: &Facts<'_>) -> Arc<Ground> {
-        let mut answers = self.answers.lock();
-        if let Some(ground) = answers.get(facts.principal) {
-            return ground.clone();
-        }
+        let evaluate = || {
+            let ground = self.ground(facts, &self.policies);
+            ground.unwrap_or_else(|| {
+                Ground::denial("default.deny", "nothing in the configuration grants this").into()
+            })
+        };
+        let Some(answers) = &self.answers else { return evaluate() };
+        let mut answers = answers.lock();
         if answers.len() == REMEMBERED {
             answers.clear();
         }
-        let ground = self.ground(facts, &self.policies).unwrap_or_else(|| {
-            Ground::denial("default.deny", "nothing in the configuration grants this").into()
-        });
-        answers.insert(facts.principal.clone(), ground.clone());
-        ground
+        answers
+            .entry((facts.principal.clone(), facts.effect, facts.concerns))
+            .or_insert_with(evaluate)
+            .clone()
     }
 
     pub(crate) fn always_denies(&self, principal: &Arc<Principal>) -> bool {
         let is_flat_denial =
-            |rule: &&Arc<Rule>| rule.ground.outcome == Outcome::Deny && !rule.reads_context;
+            |rule: &&Arc<Rule>| rule.ground.outcome == Outcome::Deny && !rule.reads_call;
         let denials = policy_set(self.rules.values().map(|(_, rule)| rule).filter(is_flat_denial));
         !denials.is_empty()
-            && self.ground(&Facts { principal, subject: &self.subject }, &denials).is_some()
+            && self.ground(&Facts::bare(principal, &self.subject), &denials).is_some()
     }
 
     /// The rule that decides, if any applies. Cedar names every `forbid` that applies, or else
@@ -71,7 +80,7 @@ impl Slice {
         let broken = |cause: String| {
             Some(Ground::denial("policy.error", format!("the policy failed: {cause}")).into())
         };
-        let response = match authorize(facts, policies) {
+        let response = match authorize(facts, &self.roster, policies) {
             Ok(response) => response,
             Err(error) => return broken(error.to_string()),
         };
@@ -91,9 +100,10 @@ impl Slice {
 
 fn authorize(
     facts: &Facts<'_>,
+    roster: &Roster,
     policies: &PolicySet,
 ) -> Result<Response, Box<dyn std::error::Error>> {
-    let (request, entities) = facts.to_cedar()?;
+    let (request, entities) = facts.to_cedar(roster)?;
     Ok(Authorizer::new().is_authorized(&request, policies, &entities))
 }
 

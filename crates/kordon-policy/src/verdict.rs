@@ -44,6 +44,13 @@ pub struct Permit<C> {
     ground: Arc<Ground>,
 }
 
+/// A person's yes to one call.
+#[derive(Debug)]
+pub struct Consent {
+    /// Names the approval in the audit log.
+    pub rule: String,
+}
+
 impl Ground {
     pub fn denial(rule: &str, reason: impl Into<String>) -> Self {
         Self { outcome: Outcome::Deny, rule: rule.into(), reason: reason.into() }
@@ -51,21 +58,23 @@ impl Ground {
 }
 
 impl<C> Verdict<C> {
-    pub(crate) fn new(ground: Arc<Ground>, call: C) -> Self {
-        match ground.outcome {
-            Outcome::Allow => Self::Permitted(Permit { call, ground }),
-            Outcome::Ask | Outcome::Deny => Self::Stopped(ground),
-        }
-    }
-
-    pub fn ground(&self) -> &Arc<Ground> {
-        match self {
-            Self::Permitted(Permit { ground, .. }) | Self::Stopped(ground) => ground,
+    pub(crate) fn new(ground: Arc<Ground>, consent: Option<Consent>, call: C) -> Self {
+        match (ground.outcome, consent) {
+            (Outcome::Allow, _) => Self::Permitted(Permit { call, ground }),
+            (Outcome::Ask, Some(Consent { rule })) => {
+                let ground = Ground { outcome: Outcome::Allow, rule, reason: String::new() };
+                Self::Permitted(Permit { call, ground: ground.into() })
+            }
+            (Outcome::Ask | Outcome::Deny, _) => Self::Stopped(ground),
         }
     }
 }
 
 impl<C> Permit<C> {
+    pub fn ground(&self) -> &Ground {
+        &self.ground
+    }
+
     pub fn into_call(self) -> C {
         self.call
     }

@@ -3,7 +3,9 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::{At, Result};
 
@@ -40,6 +42,36 @@ impl Keys {
     /// The Ed25519 key that checks the journals' checkpoints, in hex.
     pub fn public_key(&self) -> String {
         hex::encode(self.signer.public_key())
+    }
+
+    /// A random nonce, then the AES-256-GCM ciphertext, in base64.
+    pub(crate) fn encrypt(&self, text: &[u8]) -> Option<String> {
+        let (nonce, mut sealed) = (random::<NONCE_LEN>(), text.to_vec());
+        self.cipher()?
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::empty(),
+                &mut sealed,
+            )
+            .ok()?;
+        Some(BASE64_STANDARD.encode([&nonce, &*sealed].concat()))
+    }
+
+    pub(crate) fn decrypt(&self, text: &str) -> Option<Vec<u8>> {
+        let mut bytes = BASE64_STANDARD.decode(text).ok()?;
+        let (nonce, sealed) = bytes.split_first_chunk_mut()?;
+        Some(
+            self.cipher()?
+                .open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), sealed)
+                .ok()?
+                .to_vec(),
+        )
+    }
+
+    fn cipher(&self) -> Option<LessSafeKey> {
+        Some(LessSafeKey::new(
+            UnboundKey::new(&AES_256_GCM, &self.derive("kordon stored secrets")).ok()?,
+        ))
     }
 
     pub(crate) fn sign(&self, message: &[u8]) -> String {

@@ -1,8 +1,11 @@
 //! What Kordon keeps on disk: a key, one database, and an audit journal for each process.
 
+mod approvals;
 pub mod audit;
+mod budgets;
 mod database;
 mod keys;
+mod marks;
 mod pins;
 mod tokens;
 
@@ -14,7 +17,9 @@ use std::sync::Arc;
 
 use sqlx::AnyPool;
 
+pub use approvals::{Answer, Approval, Held, Question, Standing, State};
 pub use keys::{Keys, random};
+pub use marks::{Mark, MarkKind, SessionSummary};
 pub use pins::{Pin, PinKind};
 pub use tokens::{Token, TokenDigest};
 
@@ -46,6 +51,20 @@ impl Store {
         Ok(Self { pool, keys: keys.into(), folder: folder.into() })
     }
 
+    /// The files and folders that hold the state.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let names = [
+            "key",
+            "state.db",
+            "state.db-wal",
+            "state.db-shm",
+            "state.db-journal",
+            "state.lock",
+            "audit",
+        ];
+        names.into_iter().map(|name| self.folder.join(name))
+    }
+
     pub fn keys(&self) -> &Keys {
         &self.keys
     }
@@ -54,6 +73,12 @@ impl Store {
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         Self::Database(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Database(format!("a row is damaged: {error}"))
     }
 }
 
@@ -83,6 +108,10 @@ async fn blocking<T: Send + 'static>(
 /// Times are stored as milliseconds since 1970, which both databases can compare.
 fn now_millis() -> i64 {
     jiff::Timestamp::now().as_millisecond()
+}
+
+fn millis(duration: std::time::Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX / 2)
 }
 
 fn from_millis(millis: i64) -> jiff::Timestamp {

@@ -78,6 +78,10 @@ impl RpcError {
         self.0.get("data")
     }
 
+    pub fn as_object_mut(&mut self) -> &mut Object {
+        &mut self.0
+    }
+
     pub fn as_object(&self) -> &Object {
         &self.0
     }

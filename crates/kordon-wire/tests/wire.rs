@@ -117,7 +117,7 @@ fn any_value() -> impl Strategy<Value = Value> {
 fn rebuilt(value: &Json) -> Json {
     match value.to_object() {
         Some(mut object) => {
-            object.values_mut().for_each(|value| *value = rebuilt(value));
+            object.edit_each(|_, value| Some(rebuilt(value)));
             object.into()
         }
         None if value.is_array() => value.items().map(|item| rebuilt(&item)).collect(),
@@ -182,6 +182,21 @@ proptest! {
         let mut decoder = SseDecoder::default();
         let events = in_pieces(&stream, size, |piece| decoder.decode(piece));
         prop_assert_eq!(&events.iter().map(|event| read(&event.data)).collect::<Vec<_>>(), &values);
+    }
+
+    #[test]
+    fn rewriting_strings_changes_values_and_nothing_else(value in any_value()) {
+        fn shouted(value: &Value) -> Value {
+            match value {
+                Value::String(text) => text.to_uppercase().into(),
+                Value::Array(items) => items.iter().map(shouted).collect(),
+                Value::Object(members) => members.iter().map(|(key, value)| (key, shouted(value))).collect(),
+                other => other.clone(),
+            }
+        }
+        let parsed = json(&format!("{value:#}")).unwrap();
+        let rewritten = parsed.rewrite_strings(|_, text| Some(text.to_uppercase()));
+        prop_assert_eq!(rewritten.unwrap_or(parsed).to_value(), shouted(&value));
     }
 
     #[test]

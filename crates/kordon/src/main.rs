@@ -10,7 +10,9 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use commands::{audit, call, demo, pins, run, serve, token, tools};
+use commands::{
+    approvals, audit, call, demo, hook, pins, policy, run, serve, sessions, token, tools,
+};
 use output::Status;
 
 /// A security gateway between AI agents and their MCP servers.
@@ -42,6 +44,19 @@ enum Command {
     Run(run::Args),
     /// Serve many clients over HTTP
     Serve(serve::Args),
+    /// Be a host's hook: hear the user's words, and watch the host's own tools
+    Hook(hook::Args),
+    /// Answer questions about held calls
+    #[command(subcommand)]
+    Approvals(approvals::Command),
+    /// Read, check and try the policy
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// See or reset what sessions remember
+    Sessions {
+        #[command(subcommand)]
+        command: Option<sessions::Command>,
+    },
     /// Look at the servers' tools
     #[command(subcommand)]
     Tools(tools::Command),
@@ -78,6 +93,12 @@ async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> 
         Command::Demo => demo::execute(options).await,
         Command::Run(args) => run::execute(args, options).await,
         Command::Serve(args) => serve::execute(args, options).await,
+        Command::Hook(args) => hook::execute(args, options).await,
+        Command::Approvals(command) => approvals::execute(command, options).await,
+        Command::Policy(command) => policy::execute(command, options).await,
+        Command::Sessions { command } => {
+            sessions::execute(command.unwrap_or_default(), options).await
+        }
         Command::Tools(command) => tools::execute(command, options).await,
         Command::Call(args) => call::execute(args, options).await,
         Command::Audit(command) => audit::execute(command, options).await,

@@ -15,6 +15,8 @@ pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) enum Status {
     Fine,
     CheckFailed,
+    /// One that another program's protocol prescribes.
+    Other(u8),
 }
 
 impl Status {
@@ -28,6 +30,7 @@ pub(crate) fn exit_code(outcome: Result<Status>) -> ExitCode {
     match outcome {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::CheckFailed) => ExitCode::from(1),
+        Ok(Status::Other(code)) => ExitCode::from(code),
         Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             note(&format!("error: {error:#}"));
@@ -76,9 +79,14 @@ pub(crate) fn listing<T: Serialize, const N: usize>(
         note("Nothing to list.");
         return Ok(());
     }
-    let rows = items.iter().map(|item| row(item).map(|cell| inert(&cell).into_owned()));
-    let rows: Vec<_> = std::iter::once(headings.map(String::from)).chain(rows).collect();
-    let mut widths = [0; N];
+    table(headings.map(String::from).into(), items.iter().map(|item| row(item).into()))
+}
+
+pub(crate) fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Result<()> {
+    let mut widths = vec![0; headings.len()];
+    let shown =
+        |row: Vec<String>| row.iter().map(|cell| inert(cell).into_owned()).collect::<Vec<_>>();
+    let rows: Vec<_> = std::iter::once(headings).chain(rows).map(shown).collect();
     for row in &rows {
         widths
             .iter_mut()
@@ -88,7 +96,7 @@ pub(crate) fn listing<T: Serialize, const N: usize>(
     let mut out = io::BufWriter::new(anstream::stdout());
     for (index, row) in rows.iter().enumerate() {
         let used = row.iter().rposition(|cell| !cell.is_empty()).unwrap_or(0);
-        for (column, (cell, width)) in row.iter().zip(widths).enumerate().take(used + 1) {
+        for (column, (cell, width)) in row.iter().zip(&widths).enumerate().take(used + 1) {
             let style = if index == 0 { BOLD } else { style_of(cell) };
             let padding = if column == used { 0 } else { width.saturating_sub(cell.width()) + 2 };
             write!(out, "{style}{cell}{style:#}{:padding$}", "")?;

@@ -29,9 +29,11 @@ pub(crate) async fn gateway(options: &Options) -> Result<Arc<Gateway>> {
 
 /// The user who launched this process, behind `client`.
 pub(crate) fn local_principal(client: &str) -> Arc<Principal> {
-    let identity =
-        whoami::username().unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
-    Arc::new(Principal { identity, client: client.into() })
+    Arc::new(Principal { identity: user_name(), client: client.into(), ..Principal::default() })
+}
+
+pub(crate) fn user_name() -> String {
+    whoami::username().unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string())
 }
 
 /// Runs `work` in a session of the command line's own, and ends the servers afterwards.

@@ -5,14 +5,16 @@ pub(crate) mod survey;
 pub(crate) mod uris;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use kordon_policy::{Action, Subject};
 use kordon_store::{PinKind, Store};
 use kordon_wire::header::MirroredArguments;
 use kordon_wire::{Json, Method, Object};
 
-use crate::settings::Server;
+use parking_lot::Mutex;
+
+use crate::settings::{Guard, Server, Study};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -48,6 +50,8 @@ pub(crate) struct Entry {
     pub mirrored: MirroredArguments,
     /// A legacy tool that can only be run as a task.
     pub needs_task: bool,
+    /// With the settings that it was made under.
+    study: Mutex<Option<(Weak<Guard>, Arc<Study>)>>,
 }
 
 impl Kind {
@@ -167,6 +171,13 @@ impl List {
 }
 
 impl Entry {
+    pub(crate) fn study(&self, guard: &Arc<Guard>) -> Arc<Study> {
+        let mut slot = self.study.lock();
+        slot.take_if(|(under, _)| !std::ptr::eq(under.as_ptr(), Arc::as_ptr(guard)));
+        let study =
+            || guard.study(&self.definition.to_json(), self.digest.as_deref().unwrap_or_default());
+        slot.get_or_insert_with(|| (Arc::downgrade(guard), study().into())).1.clone()
+    }
     fn new(kind: Kind, server: &Server, name: &str, definition: &Json) -> Self {
         let subject = match kind {
             Kind::Tools => {
@@ -181,6 +192,7 @@ impl Entry {
             definition: definition.to_object().unwrap_or_default(),
             digest: None,
             has_changed: false,
+            study: Mutex::default(),
             subject,
             mirrored: mirrored_arguments(definition).unwrap_or_default(),
             needs_task: definition

@@ -6,7 +6,7 @@ const MAX_SHORT_LABEL: usize = 20;
 const SEPARATOR: &str = "__";
 
 /// A server's part of its tools' names. It holds no separator, so a name has only one owner.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Prefix {
     label: String,
     /// Stands in for the label in a name that would be too long.

@@ -87,11 +87,23 @@ impl Hub {
         }
     }
 
-    pub(super) fn announce(&self, link: &Link, method: Method, params: Object) {
+    /// Tells every listener that any list may have changed.
+    pub(super) fn announce_lists(&self) {
+        let listeners: Vec<_> = self.listeners.lock().iter().filter_map(Weak::upgrade).collect();
+        for method in [Method::ToolsChanged, Method::PromptsChanged, Method::ResourcesChanged] {
+            listeners
+                .iter()
+                .filter(|listener| listener.wants(&method))
+                .for_each(|l| l.tell(method.clone(), Object::new()));
+        }
+    }
+
+    pub(super) fn announce(&self, link: &Link, method: Method, mut params: Object) {
+        self.core.mask(&link.server.name, &mut params);
         for (listener, session) in self.listeners_of(link) {
             if let Some(params) = self.addressed(&listener, &session, link, &method, params.clone())
             {
-                listener.outbox.offer(Message::notification(method.clone(), params));
+                listener.tell(method.clone(), params);
             }
         }
     }
@@ -122,7 +134,7 @@ impl Hub {
                 params.retain(|key| !matches!(key, "result" | "inputRequests"));
                 session.seal_tasks(link, &mut params);
             }
-            (_, Interest::Modern { lists, .. }) => lists.contains(method).then_some(())?,
+            (_, Interest::Modern { .. }) => listener.wants(method).then_some(())?,
             (Method::ToolsChanged | Method::PromptsChanged | Method::ResourcesChanged, _) => {}
             (Method::ElicitationComplete, _) => {}
             (Method::Log, _) => {
@@ -135,9 +147,6 @@ impl Hub {
                 session.seal_related_task(link, &mut params);
             }
             _ => return None,
-        }
-        if let Interest::Modern { subscription, .. } = &listener.interest {
-            params.edit(meta::KEY, |meta| meta.set(meta::SUBSCRIPTION_ID, subscription.clone()));
         }
         Some(params)
     }
@@ -187,6 +196,20 @@ impl Listener {
             interest,
             watches: Mutex::default(),
         })
+    }
+
+    fn wants(&self, list_change: &Method) -> bool {
+        match &self.interest {
+            Interest::Legacy => true,
+            Interest::Modern { lists, .. } => lists.contains(list_change),
+        }
+    }
+
+    fn tell(&self, method: Method, mut params: Object) {
+        if let Interest::Modern { subscription, .. } = &self.interest {
+            params.edit(meta::KEY, |meta| meta.set(meta::SUBSCRIPTION_ID, subscription.clone()));
+        }
+        self.outbox.offer(Message::notification(method, params));
     }
 
     fn name_of(&self, link: &Link, matches: impl Fn(&Topic) -> bool) -> Option<String> {

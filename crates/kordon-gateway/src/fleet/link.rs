@@ -32,6 +32,8 @@ const WORTH_WAITING: Duration = Duration::from_secs(2);
 #[derive(Debug)]
 pub(crate) struct Link {
     pub server: Arc<Server>,
+    /// The sites that the server's browser may be showing, if it has one.
+    pub pages: Mutex<Vec<kordon_labels::Endpoint>>,
     pub(super) hub: Arc<Hub>,
     pub(super) shelves: Shelves,
     pub(super) watches: Watches,
@@ -68,6 +70,7 @@ impl Link {
         Arc::new(Self {
             server,
             hub,
+            pages: Mutex::default(),
             shelves: Shelves::default(),
             watches: Watches::default(),
             was_missed: AtomicBool::new(false),

@@ -35,7 +35,7 @@ pub(crate) struct Audience {
 pub(crate) struct Fleet {
     pub audience: Audience,
     pub hub: Arc<Hub>,
-    links: Vec<Arc<Link>>,
+    links: Mutex<Vec<Arc<Link>>>,
     last_used: Mutex<Instant>,
 }
 
@@ -44,18 +44,18 @@ impl Fleet {
     pub(crate) fn new(core: &Arc<Core>, audience: Audience) -> Self {
         let hub = Arc::new(Hub::new(core.clone(), audience.clone()));
         let link = |server: &Arc<Server>| Link::new(server.clone(), hub.clone());
-        let links = core.settings().servers.iter().map(link).collect();
+        let links = Mutex::new(core.settings().servers().map(link).collect());
         Self { audience, hub, links, last_used: Instant::now().into() }
     }
 
     /// The servers of a session that is on `only` one, or on all.
     pub(crate) fn links(&self, only: Option<&str>) -> Vec<Arc<Link>> {
         let is_wanted = |link: &&Arc<Link>| only.is_none_or(|name| *link.server.name == *name);
-        self.links.iter().filter(is_wanted).cloned().collect()
+        self.links.lock().iter().filter(is_wanted).cloned().collect()
     }
 
     pub(crate) fn find(&self, is_wanted: impl Fn(&Server) -> bool) -> Option<Arc<Link>> {
-        self.links.iter().find(|link| is_wanted(&link.server)).cloned()
+        self.links.lock().iter().find(|link| is_wanted(&link.server)).cloned()
     }
 
     pub(crate) fn touch(&self) {
@@ -67,7 +67,22 @@ impl Fleet {
     }
 
     pub(crate) async fn stop(&self) {
-        join_all(self.links.iter().map(|link| link.stop())).await;
+        join_all(self.links(None).iter().map(|link| link.stop())).await;
+    }
+
+    /// Follows a reload. A server keeps running unless the way to reach it has changed.
+    pub(crate) fn reconcile(&self) {
+        let mut old = self.links(None);
+        let link = |server: &Arc<Server>| match old
+            .iter()
+            .position(|link| link.server.is_reached_like(server))
+        {
+            Some(index) => old.remove(index),
+            None => Link::new(server.clone(), self.hub.clone()),
+        };
+        *self.links.lock() = self.hub.core.settings().servers().map(link).collect();
+        self.hub.announce_lists();
+        tokio::spawn(async move { join_all(old.iter().map(|link| link.stop())).await });
     }
 }
 

@@ -61,7 +61,7 @@ impl Flight {
         if let Some(level) = requester.asked_log_level() {
             link.want_logs(level).await;
         }
-        let Continuation { responses, state, parked } = continuation;
+        let Continuation { responses, state, parked, .. } = continuation;
         let answers = responses.as_ref().and_then(Json::to_object).unwrap_or_default();
         let flight = match parked {
             Some(mut parked) => {
@@ -94,8 +94,11 @@ impl Flight {
             outcome => outcome,
         };
         match outcome {
-            Ok(Stop::Replied(reply)) => self.land(requester, reply),
-            Ok(Stop::NeedsAnswers) => Ok(self.park(requester)),
+            Ok(Stop::Replied(reply)) => self.land(requester, reply).await,
+            Ok(Stop::NeedsAnswers) => {
+                self.cleared.publish(requester.core()).await;
+                Ok(self.park(requester))
+            }
             Err(failure) => {
                 let may_have_run = failure.may_have_run();
                 fail(&mut self.cleared, &failure.into(), may_have_run)
@@ -178,6 +181,7 @@ impl Flight {
             (Method::Log, _) if is_logged(&params, requester.log_level()) => {}
             _ => return,
         }
+        requester.core().mask(&self.cleared.call().link.server.name, &mut params);
         requester.session.seal_related_task(&self.cleared.call().link, &mut params);
         requester.outbox.offer(Message::notification(method, params));
     }
@@ -196,13 +200,17 @@ impl Flight {
         }
     }
 
-    fn land(mut self, requester: &Requester, reply: Reply) -> Reply {
+    async fn land(&mut self, requester: &Requester, mut reply: Reply) -> Reply {
+        self.cleared.inspect(requester.core(), &mut reply).await;
         let mut reply = self.explain_lack(requester, reply);
         self.finish_task(&mut reply);
         if requester.is_modern() {
             match self.pass_on_input_request(requester, reply) {
                 Ok(same) => reply = same,
-                Err(interim) => return interim,
+                Err(interim) => {
+                    Box::pin(self.cleared.return_approval(requester.core())).await;
+                    return interim;
+                }
             }
         }
         self.cleared.receipt.replied(&reply);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use jiff::Timestamp;
 use kordon_store::audit::Ending;
-use kordon_wire::{Json, Object, RpcError};
+use kordon_wire::{Json, Method, Object, RpcError};
 use parking_lot::Mutex;
 
 use super::Flight;
@@ -18,6 +18,7 @@ use crate::session::Requester;
 
 /// How long a person has to answer.
 const LIFETIME: Duration = Duration::from_secs(30 * 60);
+const APPROVAL_KEY: &str = "kordon/approval";
 const MAX_PARKED_PER_FLEET: usize = 256;
 
 #[derive(Debug, Default)]
@@ -37,6 +38,14 @@ pub(crate) struct Continuation {
     pub(super) responses: Option<Json>,
     pub(super) state: Option<Json>,
     pub(super) parked: Option<Box<Flight>>,
+    /// The id of Kordon's own question, and the client's answer to it.
+    pub approval: Option<(String, Object)>,
+}
+
+impl Continuation {
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.parked.is_some()
+    }
 }
 
 impl Parked {
@@ -80,6 +89,14 @@ impl Flight {
 }
 
 impl Requester {
+    /// Kordon's own question, for a modern client. Only this state makes an answer count.
+    pub(crate) fn ask_for_approval(&self, call: &Call, id: &str, form: Object) -> Object {
+        let request = Object::new().with("method", Method::Elicit.name()).with("params", form);
+        Object::new()
+            .with("resultType", "input_required")
+            .with("inputRequests", Object::new().with(APPROVAL_KEY, request))
+            .with("requestState", self.seal_state(call, Object::new().with("approval", id)))
+    }
     pub(super) fn seal_server_state(&self, call: &Call, state: Json) -> String {
         self.seal_state(call, Object::new().with("server", state))
     }
@@ -98,6 +115,13 @@ impl Requester {
             RpcError::invalid_params("requestState is not valid for this request, or has expired")
         };
         let mut state = self.open_state(call, &sealed).ok_or_else(stale)?;
+        if let Some(id) = state.str("approval") {
+            let answer = responses.and_then(|responses| responses.get(APPROVAL_KEY)?.to_object());
+            return Ok(Continuation {
+                approval: Some((id.into(), answer.unwrap_or_default())),
+                ..Continuation::default()
+            });
+        }
         let unpark =
             |number| self.session.gateway.parked.0.lock().remove(&number).ok_or_else(stale);
         let parked = state.get("parked").and_then(Json::as_i64).map(unpark).transpose()?;
@@ -105,6 +129,7 @@ impl Requester {
             responses,
             state: state.remove("server"),
             parked: parked.map(|spot| spot.flight),
+            approval: None,
         })
     }
 
@@ -126,5 +151,5 @@ impl Requester {
 /// Equal for a call and its retries, and for nothing else.
 fn fingerprint(call: &Call) -> String {
     let names = [call.request.method.name(), &call.link.server.name, &call.name].map(Json::from);
-    Json::from_iter(names.into_iter().chain([call.arguments()])).digest().to_string()
+    Json::from_iter(names.into_iter().chain([call.sent_arguments.clone()])).digest().to_string()
 }

@@ -1,20 +1,20 @@
 //! A call before and after its decision.
 
 use std::sync::Arc;
-use std::time::Instant;
 
-use kordon_policy::{Principal, Subject};
-use kordon_store::audit::{CallId, Ending, Outcome};
+use kordon_policy::Subject;
+use kordon_store::State;
 use kordon_upstream::Outgoing;
-use kordon_wire::{Json, LogLevel, Method, Object, Reply, Revision, meta};
+use kordon_wire::{Json, LogLevel, Method, Object, Reply, Revision, RpcError, meta};
 
-use super::{Entry, Refusal, excerpt};
+use super::Receipt;
+use super::aftermath::Aftermath;
 use crate::catalog;
 use crate::fleet::Link;
 use crate::gateway::Core;
 
 /// A client's request, resolved to one server and already in that server's names.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Call {
     pub link: Arc<Link>,
     pub subject: Subject,
@@ -22,6 +22,8 @@ pub(crate) struct Call {
     pub name: Arc<str>,
     pub pinned: Option<Arc<catalog::Entry>>,
     pub request: Outgoing,
+    /// As the client wrote them.
+    pub sent_arguments: Json,
     pub log_level: Option<LogLevel>,
 }
 
@@ -30,6 +32,7 @@ pub(crate) struct Call {
 pub(crate) struct Cleared {
     call: Call,
     pub receipt: Receipt,
+    aftermath: Aftermath,
 }
 
 /// What may be sent on the strength of one decision.
@@ -43,55 +46,23 @@ pub(crate) enum Step {
     Task { method: Method, id: Json, responses: Option<Json> },
 }
 
-/// The duty to record how an allowed call ended. Dropping it records a cancellation.
-#[derive(Debug)]
-pub(crate) struct Receipt {
-    core: Arc<Core>,
-    id: CallId,
-    /// `None` once the outcome is recorded.
-    started: Option<Instant>,
-}
-
-impl Core {
-    pub(crate) fn clear(
-        self: &Arc<Self>,
-        principal: &Arc<Principal>,
-        call: Call,
-    ) -> Result<Cleared, Refusal> {
-        let (method, name, subject) =
-            (call.request.method.clone(), call.name.clone(), call.subject.clone());
-        let (pinned, arguments) = (call.pinned.clone(), call.arguments());
-        let entry = Entry {
-            principal,
-            method: &method,
-            server: &subject.server,
-            name: &name,
-            definition: pinned.as_ref().and_then(|pinned| pinned.digest.as_deref()),
-            arguments: &arguments,
-        };
-        self.admit(entry, &subject, call).map(|(call, receipt)| Cleared { call, receipt })
-    }
-}
-
-impl Call {
-    pub(crate) fn arguments(&self) -> Json {
-        let key = if self.request.method == Method::Complete { "argument" } else { "arguments" };
-        self.request
-            .params
-            .get(key)
-            .filter(|value| !value.is_null())
-            .cloned()
-            .unwrap_or(Json::EMPTY_OBJECT)
-    }
-}
-
 impl Cleared {
+    pub(super) fn new(call: Call, receipt: Receipt, aftermath: Aftermath) -> Self {
+        Self { call, receipt, aftermath }
+    }
+
     pub(crate) fn call(&self) -> &Call {
         &self.call
     }
 
     pub(crate) fn outgoing(&self, step: Step, revision: Revision) -> Outgoing {
         let mut request = self.call.request.clone();
+        if let (Some(tool), Some(arguments)) = (&self.call.pinned, request.params.get("arguments"))
+        {
+            tool.mirrored
+                .headers(arguments)
+                .for_each(|(name, value)| _ = request.headers.insert(name, value));
+        }
         let (responses, state) = match step {
             Step::Call { responses, state } => (responses, state),
             Step::CallAsTask => {
@@ -115,44 +86,36 @@ impl Cleared {
         }
         request
     }
-}
 
-impl Receipt {
-    pub(super) fn new(core: Arc<Core>, id: CallId) -> Self {
-        Self { core, id, started: Some(Instant::now()) }
-    }
-
-    pub(crate) fn replied(&mut self, reply: &Reply) {
-        match reply {
-            Ok(result) => {
-                let is_error = result.get("isError").is_some_and(Json::is_true);
-                self.record(
-                    if is_error { Ending::ToolError } else { Ending::Ok },
-                    result.encoded_length(),
-                    "",
+    /// Masks the reply, and lets the session learn from it before the client can.
+    pub(crate) async fn inspect(&mut self, core: &Core, reply: &mut Reply) {
+        let Call { link, name, request, .. } = &self.call;
+        let (id, server) = (self.receipt.id(), &link.server.name);
+        let call = match request.method {
+            Method::CallTool => format!("call {id}, {server}__{name}"),
+            _ => format!("call {id}, {} on {server}", request.method),
+        };
+        let body = reply.as_mut().unwrap_or_else(RpcError::as_object_mut);
+        match self.aftermath.digest(core, link, call, body).await {
+            Ok(detail) => self.receipt.detail = detail,
+            Err(error) => {
+                let message = format!(
+                    "The call ran, but Kordon cannot note its result, and so withholds it: {error}"
                 );
+                *reply = Err(RpcError::new(RpcError::STOPPED, message));
             }
-            Err(error) => self.ended(Ending::Error, &format!("error {}", error.code())),
         }
     }
 
-    pub(crate) fn ended(&mut self, ending: Ending, detail: &str) {
-        self.record(ending, 0, &excerpt::of_text(detail));
-    }
-
-    /// A call that has run keeps its reply even if this fails: its decision is on record.
-    fn record(&mut self, outcome: Ending, result_bytes: usize, detail: &str) {
-        let Some(started) = self.started.take() else { return };
-        let duration_us = started.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
-        let outcome = Outcome { call: self.id.seq, outcome, duration_us, result_bytes, detail };
-        if let Err(error) = self.core.journal.outcome(&outcome) {
-            tracing::error!("the outcome of call {} is not recorded: {error}", self.id);
+    /// A modern server that wants input has not done the deed, so the approval is good for the retry.
+    pub(crate) async fn return_approval(&mut self, core: &Core) {
+        if let Some(id) = self.aftermath.approval.take() {
+            let _ = core.store.move_approval(&id, State::Spent, State::Approved).await;
         }
     }
-}
 
-impl Drop for Receipt {
-    fn drop(&mut self) {
-        self.record(Ending::Cancelled, 0, "");
+    /// Waits until every process knows what the call restricts.
+    pub(crate) async fn publish(&mut self, core: &Core) {
+        let _ = self.aftermath.finish(core, Vec::new()).await;
     }
 }

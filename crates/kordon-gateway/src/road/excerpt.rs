@@ -13,18 +13,22 @@ const MAX_ENTRIES: usize = 50;
 const MAX_VALUE: usize = 16 << 10;
 
 pub(super) fn of_text(text: &str) -> Cow<'_, str> {
+    of_length(text, MAX_TEXT)
+}
+
+pub(super) fn of_length(text: &str, most: usize) -> Cow<'_, str> {
     let start = |text: &'_ str, length| text.floor_char_boundary(length);
     let safe = redact(text.get(..start(text, SEARCHED)).unwrap_or_default());
-    if safe.len() <= MAX_TEXT && text.len() <= SEARCHED {
+    if safe.len() <= most && text.len() <= SEARCHED {
         return safe;
     }
-    let kept = safe.get(..start(&safe, MAX_TEXT)).unwrap_or_default();
+    let kept = safe.get(..start(&safe, most)).unwrap_or_default();
     let digest = blake3::hash(text.as_bytes()).to_hex();
     format!("{kept}… [{} bytes, blake3 {:.32}]", text.len(), digest.as_str()).into()
 }
 
 pub(super) fn of_arguments(arguments: &Json) -> Json {
-    arguments.fold(|node: Node<'_, Json>| {
+    arguments.fold_first(MAX_ENTRIES + 1, |node: Node<'_, Json>| {
         let value = match node {
             Node::String(text) => return of_text(&text).as_ref().into(),
             Node::Literal(text) => {
@@ -32,8 +36,7 @@ pub(super) fn of_arguments(arguments: &Json) -> Json {
                 return short.flatten().unwrap_or_else(|| of_text(text).as_ref().into());
             }
             Node::Array(items) => {
-                let more =
-                    items.len().checked_sub(MAX_ENTRIES + 1).map(|n| format!("… [{} more]", n + 1));
+                let more = (items.len() > MAX_ENTRIES).then_some("… [more]");
                 items.into_iter().take(MAX_ENTRIES).chain(more.map(Json::from)).collect()
             }
             Node::Object(members) => of_members(members).to_json(),

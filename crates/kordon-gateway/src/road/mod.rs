@@ -1,80 +1,139 @@
-//! Decide, record, and only then let a call go.
+//! The road of a call: examine it, decide, record, and only then let it go.
 
+mod aftermath;
+mod approval;
+mod arguments;
+mod case;
 mod cleared;
 mod excerpt;
+mod host;
+mod limits;
+mod passage;
 mod question;
+mod receipt;
 mod refusal;
+mod trial;
 
 use std::sync::Arc;
 
-use kordon_policy::{Facts, Ground, Principal, Subject, Verdict};
+use kordon_policy::{Consent, Facts, Ground, Policy, Verdict};
 use kordon_store::audit::{CallId, Decision};
 use kordon_wire::{Json, Method};
+use serde_json::{Map, Value};
 
-pub(crate) use self::cleared::{Call, Cleared, Receipt, Step};
+pub use self::approval::describe;
+pub(crate) use self::cleared::{Call, Cleared, Step};
+pub(crate) use self::limits::InFlight;
+pub(crate) use self::passage::Stopped;
 pub(crate) use self::question::Vetted;
+pub(crate) use self::receipt::Receipt;
 pub(crate) use self::refusal::Refusal;
+pub use self::trial::{Recall, Trial};
 use crate::gateway::Core;
+use crate::memory::View;
+
+const MAX_SESSIONS: usize = 4096;
 
 /// What the journal is told about a request.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Entry<'a> {
-    pub principal: &'a Arc<Principal>,
+    pub view: &'a View,
     pub method: &'a Method,
     pub server: &'a str,
     pub name: &'a str,
-    pub definition: Option<&'a str>,
+    pub definition: &'a str,
     pub arguments: &'a Json,
+}
+
+/// What a record says beyond the request itself.
+#[derive(Debug, Default)]
+struct Notes {
+    effect: Option<String>,
+    /// Takes the place of the rule's own, general reason.
+    reason: Option<String>,
+    details: Map<String, Value>,
 }
 
 impl Core {
     /// The one decision function. `cargo` comes back only if it is allowed and that is on record.
     fn admit<C>(
         self: &Arc<Self>,
-        entry: Entry<'_>,
-        subject: &Subject,
+        policy: &Policy,
+        (entry, notes): (Entry<'_>, Notes),
+        facts: &Facts<'_>,
+        consent: Option<Consent>,
         cargo: C,
     ) -> Result<(C, Receipt), Refusal> {
-        let verdict =
-            self.settings().policy.decide(&Facts { principal: entry.principal, subject }, cargo);
-        let id = self.record(entry, verdict.ground())?;
-        match verdict {
-            Verdict::Permitted(permit) => Ok((permit.into_call(), Receipt::new(self.clone(), id))),
-            Verdict::Stopped(ground) => Err(Refusal::new(Some(id), ground)),
+        match policy.decide(facts, consent, cargo) {
+            Verdict::Permitted(permit) => {
+                let id = self.record(entry, permit.ground(), notes)?;
+                Ok((permit.into_call(), Receipt::new(self.clone(), id)))
+            }
+            Verdict::Stopped(ground) => Err(self.stop(entry, (*ground).clone(), notes)),
         }
     }
 
-    /// Refuses a request that there is nothing to decide about.
+    /// Refuses a request without asking the policy, which could only be more lenient.
     pub(crate) fn reject(
         &self,
         entry: Entry<'_>,
         rule: &str,
         reason: impl Into<String>,
     ) -> Refusal {
-        let ground = Ground::denial(rule, reason);
-        self.record(entry, &ground)
-            .map_or_else(|refusal| refusal, |id| Refusal::new(Some(id), ground.into()))
+        self.stop(entry, Ground::denial(rule, reason), Notes::default())
     }
 
-    fn record(&self, entry: Entry<'_>, ground: &Ground) -> Result<CallId, Refusal> {
-        let Principal { identity, client } = &**entry.principal;
+    fn stop(&self, entry: Entry<'_>, mut ground: Ground, mut notes: Notes) -> Refusal {
+        ground.reason =
+            excerpt::of_length(&notes.reason.take().unwrap_or(ground.reason), 2000).into();
+        self.record(entry, &ground, notes)
+            .map_or_else(|refusal| refusal, |id| Refusal::new(Some(id), ground))
+    }
+
+    fn record(
+        &self,
+        entry: Entry<'_>,
+        ground: &Ground,
+        mut notes: Notes,
+    ) -> Result<CallId, Refusal> {
+        let (who, session) = (&entry.view.principal, entry.view.session());
+        notes
+            .details
+            .extend((!who.groups.is_empty()).then(|| ("groups".into(), who.groups.clone().into())));
+        notes
+            .details
+            .extend((!who.agent.is_empty()).then(|| ("agent".into(), who.agent.clone().into())));
+        let mut last_calls = self.memory.last_calls.lock();
         let decision = Decision {
-            identity,
-            client,
-            session: &[identity, "/", client].concat(),
+            identity: &who.identity,
+            client: &who.client,
+            session: &session,
             method: entry.method.name(),
             server: entry.server,
             tool: &excerpt::of_text(entry.name),
-            definition: entry.definition,
+            definition: Some(entry.definition).filter(|digest| !digest.is_empty()),
             arguments: &excerpt::of_arguments(entry.arguments),
             verdict: ground.outcome.into(),
             rule: &ground.rule,
-            reason: &excerpt::of_text(&ground.reason),
+            reason: &ground.reason,
+            after: last_calls.get(&session).copied(),
+            effect: notes.effect.as_deref(),
+            details: &notes.details,
         };
-        self.journal.decision(&decision).map_err(|error| {
+        let id = self.journal.decision(&decision).map_err(|error| {
             tracing::error!("a call was stopped because it could not be recorded: {error}");
-            let reason = format!("the audit journal cannot be written ({error})");
-            Refusal::new(None, Ground::denial("audit.unwritable", reason).into())
-        })
+            Refusal::new(
+                None,
+                Ground::denial(
+                    "audit.unwritable",
+                    format!("the audit journal cannot be written ({error})"),
+                ),
+            )
+        })?;
+        if last_calls.len() > MAX_SESSIONS {
+            last_calls.clear();
+        }
+        last_calls.insert(session, id.seq);
+        Ok(id)
     }
 }

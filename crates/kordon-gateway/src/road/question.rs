@@ -1,10 +1,11 @@
 //! Requests from a server to the client take the same road as calls.
 
-use kordon_policy::Action;
+use kordon_policy::{Action, Facts};
 use kordon_wire::{Method, Object, RpcError};
 
-use super::{Entry, Receipt, Refusal};
+use super::{Entry, Notes, Receipt, Refusal};
 use crate::fleet::{Hub, Link};
+use crate::memory::View;
 
 /// A server's request that may be put to the client.
 #[derive(Debug)]
@@ -22,11 +23,11 @@ impl Hub {
         params: &Object,
     ) -> Result<Vetted, Refusal> {
         let entry = Entry {
-            principal: &self.audience.principal,
+            view: &View::blank(self.audience.principal.clone()),
             method,
             server: &link.server.name,
             name: "",
-            definition: None,
+            definition: "",
             arguments: &params.to_json(),
         };
         let (action, capability) = match method {
@@ -47,8 +48,12 @@ impl Hub {
             );
             return Err(refusal.with_error(RpcError::missing_capability(capability)));
         }
+        let (settings, subject, mut params) =
+            (self.core.settings(), link.server.subject(action), params.clone());
+        self.core.mask(&link.server.name, &mut params);
+        let facts = Facts::bare(&self.audience.principal, &subject);
         let (params, receipt) =
-            self.core.admit(entry, &link.server.subject(action), params.clone())?;
+            self.core.admit(&settings.policy, (entry, Notes::default()), &facts, None, params)?;
         Ok(Vetted { method: method.clone(), params, receipt })
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use kordon_config::closest;
 use kordon_policy::{Action, Subject};
+use kordon_store::StoreError;
 use kordon_upstream::Outgoing;
 use kordon_wire::{Json, Method, Object, Reply, RpcError, header, meta};
 
@@ -12,7 +13,7 @@ use super::Requester;
 use crate::catalog::{Entry, Kind};
 use crate::fleet::{Link, Unavailable};
 use crate::flight::{Flight, unanswered};
-use crate::road::Call;
+use crate::road::{Call, Stopped};
 
 /// Why a name leads nowhere.
 pub(super) enum Miss {
@@ -41,18 +42,16 @@ impl Requester {
         }
         let mut call =
             self.call(link, entry.subject.clone(), entry.name.clone(), method.clone(), params);
-        let arguments = call.arguments();
+
         if let Some(headers) = &self.headers {
-            entry.mirrored.check(headers, &arguments)?;
+            entry.mirrored.check(headers, &call.sent_arguments)?;
             let mirrored =
                 headers.iter().filter(|(name, _)| name.as_str().starts_with(header::PARAM_PREFIX));
             call.request
                 .headers
                 .extend(mirrored.map(|(name, value)| (name.clone(), value.clone())));
         }
-        call.request
-            .headers
-            .extend(entry.mirrored.headers(&arguments).collect::<http::HeaderMap>());
+
         self.travel(Call { pinned: Some(entry), ..call }).await
     }
 
@@ -152,12 +151,62 @@ impl Requester {
     }
 
     async fn travel(&self, mut call: Call) -> Reply {
-        let continuation = self.continuation(&mut call)?;
-        let method = call.request.method.clone();
-        match self.core().clear(&self.session.principal, call) {
+        let mut continuation = self.continuation(&mut call)?;
+        let (core, method, principal) =
+            (self.core(), call.request.method.clone(), &self.session.principal);
+        let was_asked = continuation.approval.is_some();
+        if let Some((id, answer)) = continuation.approval.take() {
+            Box::pin(core.take_answer(&id, &principal.identity, &answer)).await;
+        }
+        let exposed = call
+            .pinned
+            .as_ref()
+            .filter(|_| self.session.server.is_none())
+            .map(|entry| &*entry.combined_name);
+        let view = core
+            .memory
+            .view_of_call(principal, exposed.unwrap_or(&call.name), &call.sent_arguments)
+            .await;
+        let view = view.map_err(|error| self.without_state(&call, &error))?;
+        let cleared = match self
+            .clear(&view, call, continuation.is_resumed())
+            .await
+            .map_err(|stopped| *stopped)
+        {
+            Ok(cleared) => Ok(cleared),
+            Err(Stopped { refusal, held: Some((approval, call)) }) if !was_asked => {
+                if let Some(form) =
+                    self.form_for(&approval).filter(|_| self.is_modern() && method.may_need_input())
+                {
+                    return Ok(self.ask_for_approval(&call, &approval.id, form));
+                }
+                if Box::pin(self.await_answer(&approval)).await {
+                    let view = core
+                        .memory
+                        .refreshed(view)
+                        .await
+                        .map_err(|error| self.without_state(&call, &error))?;
+                    Box::pin(self.clear(&view, call, false))
+                        .await
+                        .map_err(|stopped| stopped.refusal)
+                } else {
+                    Err(refusal)
+                }
+            }
+            Err(Stopped { refusal, .. }) => Err(refusal),
+        };
+        match cleared {
             Ok(cleared) => Flight::run(self, cleared, continuation).await,
             Err(refusal) => refusal.into_reply(&method),
         }
+    }
+
+    pub(super) fn without_state(&self, call: &Call, error: &StoreError) -> RpcError {
+        let error = RpcError::new(
+            RpcError::STOPPED,
+            format_args!("Kordon's state cannot be used ({error})"),
+        );
+        self.unknown(&call.request.method, "state", &call.name, &call.request.params, error)
     }
 
     fn server_call(
@@ -186,10 +235,13 @@ impl Requester {
             });
         }
         let asker = method.may_need_input().then_some(self.session.id);
+        let sent = params.get(if method == Method::Complete { "argument" } else { "arguments" });
+        let sent_arguments =
+            sent.filter(|value| !value.is_null()).cloned().unwrap_or(Json::EMPTY_OBJECT);
         let request = Outgoing { asker, ..Outgoing::new(method, params) };
         // A modern request already says what it wants.
         let log_level = self.log_level().filter(|_| !self.is_modern());
-        Call { link, subject, name, pinned: None, request, log_level }
+        Call { link, subject, name, pinned: None, request, sent_arguments, log_level }
     }
 
     pub(super) async fn resolve(

@@ -34,7 +34,7 @@ impl Session {
         fleet.hub.add(&listener);
         Ok(self
             .legacy
-            .get_or_init(|| Legacy { fleet, listener, log_level: None.into() })
+            .get_or_init(|| Legacy { fleet, listener, log_level: None.into(), roots: None.into() })
             .fleet
             .clone())
     }

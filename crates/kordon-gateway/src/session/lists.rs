@@ -102,6 +102,22 @@ impl Requester {
             .collect()
     }
 
+    /// The model need not give an argument that Kordon fills in.
+    fn relax_bound_arguments(&self, link: &Link, definition: &mut Object) {
+        let settings = self.core().settings();
+        let Some(guard) =
+            settings.guard(&link.server.name).filter(|guard| !guard.config().bind.is_empty())
+        else {
+            return;
+        };
+        definition.edit("inputSchema", |schema| {
+            let is_free = |name: &Json| !guard.config().bind.keys().any(|bound| name.is(bound));
+            let required =
+                schema.get("required").map(|names| names.items().filter(is_free).collect::<Json>());
+            required.into_iter().for_each(|names| schema.set("required", names));
+        });
+    }
+
     fn present(&self, kind: Kind, link: &Link, entry: &Entry) -> Json {
         let mut definition = entry.definition.clone();
         if self.session.server.is_none() {
@@ -117,6 +133,7 @@ impl Requester {
             self.expose_ui(link, &mut definition);
         }
         if kind == Kind::Tools {
+            self.relax_bound_arguments(link, &mut definition);
             Revisions { server: Revision::NEWEST, client: self.revision() }.tool(&mut definition);
         }
         definition.into()

@@ -49,6 +49,7 @@ struct Legacy {
     fleet: Arc<Fleet>,
     listener: Arc<Listener>,
     log_level: Mutex<Option<LogLevel>>,
+    roots: Mutex<Option<Vec<kordon_labels::LocalPath>>>,
 }
 
 #[derive(Debug, Default)]
@@ -93,9 +94,14 @@ impl Session {
                 params.get("requestId").into_iter().for_each(|id| self.cancel(id));
             }
             Message::Notification(Notification { method: Method::RootsChanged, .. }) => {
-                let links =
-                    self.legacy.get().map(|legacy| legacy.fleet.links(self.server.as_deref()));
-                links.into_iter().flatten().for_each(|link| link.roots_changed());
+                if let Some(legacy) = self.legacy.get() {
+                    legacy.roots.lock().take();
+                    legacy
+                        .fleet
+                        .links(self.server.as_deref())
+                        .iter()
+                        .for_each(|link| link.roots_changed());
+                }
             }
             Message::Notification(_) => {}
         }
@@ -158,7 +164,12 @@ impl Session {
 
     fn fleet_for(&self, revision: Revision, capabilities: Json) -> Result<Arc<Fleet>, RpcError> {
         let has_roots = !revision.is_modern() && capabilities.get("roots").is_some();
-        let (principal, owner) = (self.principal.clone(), has_roots.then_some(self.id));
+        // A holder's tasks share its servers.
+        let without_task =
+            |_| Arc::new(Principal { task: None, ..Principal::clone(&self.principal) });
+        let principal =
+            self.principal.task.as_ref().map_or_else(|| self.principal.clone(), without_task);
+        let owner = has_roots.then_some(self.id);
         self.gateway.fleet(Audience { principal, revision, capabilities, owner })
     }
 
@@ -185,7 +196,12 @@ impl Session {
         ));
     }
 
-    async fn ask_client(&self, outbox: &Outbox, method: Method, mut params: Object) -> Reply {
+    pub(crate) async fn ask_client(
+        &self,
+        outbox: &Outbox,
+        method: Method,
+        mut params: Object,
+    ) -> Reply {
         struct Pending<'a>(&'a Session, &'a Outbox, u64);
         impl Drop for Pending<'_> {
             fn drop(&mut self) {

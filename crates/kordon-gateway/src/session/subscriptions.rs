@@ -99,10 +99,10 @@ impl Requester {
 
     async fn watch(&self, call: Call, topic: fn(String) -> Topic) -> Result<Arc<Watch>, RpcError> {
         let (link, topic) = (call.link.clone(), topic(call.name.to_string()));
-        let mut cleared = self
-            .core()
-            .clear(&self.session.principal, call)
-            .map_err(|refusal| refusal.into_error())?;
+        let view = self.core().memory.view(&self.session.principal, None).await;
+        let view = view.map_err(|error| self.without_state(&call, &error))?;
+        let mut cleared =
+            self.clear(&view, call, false).await.map_err(|stopped| stopped.refusal.into_error())?;
         let watch = link.watch(topic, &cleared).await;
         cleared.receipt.replied(&watch.as_ref().map(|_| Object::new()).map_err(Clone::clone));
         watch

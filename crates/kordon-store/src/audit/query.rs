@@ -97,16 +97,20 @@ impl Store {
             lines.iter().rev().filter(|(line, _)| line.kind == "decision" && wanted(line));
         let call = |(line, text): &(Summary<'_>, &[u8])| {
             let id = CallId { journal: block.journal, seq: line.seq };
-            Some((line.seq, merged(Object::new().with("id", id.to_string()), text)))
+            let mut call = merged(Object::new().with("id", id.to_string()), text);
+            line.after
+                .into_iter()
+                .for_each(|seq| call.set("after", CallId { seq, ..id }.to_string()));
+            Some((line.seq, call))
         };
         let mut calls: BTreeMap<_, _> = decisions.take(limit).filter_map(call).collect();
-        add_sequels(&mut calls, lines.into_iter());
+        add_sequels(block.journal, &mut calls, lines.into_iter());
 
         let later = blocks_where!("journal = $1 AND first_seq > $2 AND oldest_call <= $3");
         let later =
             later.bind(block.journal.to_string()).bind(block.first_seq).bind(block.last_seq);
         for later in later.fetch_all(&self.pool).await?.into_iter().filter_map(Block::from_row) {
-            add_sequels(&mut calls, summaries(&self.read_block(&later)?));
+            add_sequels(block.journal, &mut calls, summaries(&self.read_block(&later)?));
         }
         Ok(calls)
     }
@@ -141,12 +145,16 @@ fn summaries(bytes: &[u8]) -> impl Iterator<Item = (Summary<'_>, &[u8])> {
 }
 
 fn add_sequels<'a>(
+    journal: JournalId,
     calls: &mut BTreeMap<i64, Object>,
     lines: impl Iterator<Item = (Summary<'a>, &'a [u8])>,
 ) {
     for (line, text) in lines {
         if let Some(call) = line.call.and_then(|seq| calls.get_mut(&seq)) {
             *call = merged(std::mem::take(call), text);
+        }
+        if let Some(call) = line.after.and_then(|seq| calls.get_mut(&seq)) {
+            call.set("followed_by", CallId { journal, seq: line.seq }.to_string());
         }
     }
 }

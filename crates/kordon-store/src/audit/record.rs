@@ -41,6 +41,14 @@ pub struct Decision<'a> {
     pub rule: &'a str,
     #[serde(skip_serializing_if = "str::is_empty")]
     pub reason: &'a str,
+    /// The `seq` of the session's call before this one, where that is in this journal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effect: Option<&'a str>,
+    /// Targets, doubts and origins, where a call has any.
+    #[serde(flatten)]
+    pub details: &'a serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Debug, Serialize)]
@@ -66,6 +74,8 @@ pub enum Ending {
     /// There is no answer, and the call may have run.
     Unknown,
     NotSent,
+    /// One of a host's own tools, which Kordon did not object to.
+    LeftToHost,
 }
 
 #[derive(Serialize)]
@@ -86,6 +96,7 @@ pub(super) struct Summary<'a> {
     pub time: &'a str,
     pub kind: &'a str,
     pub call: Option<i64>,
+    pub after: Option<i64>,
     pub signature: &'a str,
     pub hash: &'a str,
     #[serde(borrow)]

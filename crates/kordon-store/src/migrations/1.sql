@@ -1,7 +1,68 @@
 CREATE TABLE tokens (
     digest TEXT PRIMARY KEY,
     name TEXT NOT NULL UNIQUE,
-    created BIGINT NOT NULL
+    -- The token that a task token descends from. Revoking that revokes this.
+    root TEXT NOT NULL,
+    holder TEXT NOT NULL,
+    created BIGINT NOT NULL,
+    expires BIGINT
+);
+
+CREATE TABLE approvals (
+    id TEXT PRIMARY KEY,
+    identity TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    state TEXT NOT NULL,
+    question TEXT NOT NULL,
+    -- Encrypted, as they may hold a secret.
+    arguments TEXT NOT NULL,
+    asked BIGINT NOT NULL,
+    lifetime BIGINT NOT NULL,
+    expires BIGINT NOT NULL,
+    answered_by TEXT NOT NULL
+);
+CREATE INDEX approvals_by_call ON approvals (identity, fingerprint);
+CREATE INDEX approvals_by_expiry ON approvals (expires);
+
+CREATE TABLE standing_approvals (
+    id TEXT NOT NULL UNIQUE,
+    identity TEXT NOT NULL,
+    name TEXT NOT NULL,
+    created BIGINT NOT NULL,
+    granted_by TEXT NOT NULL,
+    PRIMARY KEY (identity, name)
+);
+
+-- When a person was last seen looking at the questions.
+CREATE TABLE watchers (
+    name TEXT PRIMARY KEY,
+    seen BIGINT NOT NULL
+);
+
+-- What sessions remember.
+CREATE TABLE marks (
+    identity TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    client TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    note TEXT NOT NULL,
+    expires BIGINT NOT NULL,
+    PRIMARY KEY (identity, kind, name, client, conversation)
+);
+CREATE INDEX marks_by_expiry ON marks (expires);
+
+-- Goes up whenever an identity's restricting marks change.
+CREATE TABLE mark_versions (
+    identity TEXT PRIMARY KEY,
+    version BIGINT NOT NULL
+);
+
+CREATE TABLE budgets (
+    name TEXT PRIMARY KEY,
+    calls BIGINT NOT NULL,
+    bytes BIGINT NOT NULL,
+    expires BIGINT NOT NULL
 );
 
 CREATE TABLE pins (

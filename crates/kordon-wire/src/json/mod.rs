@@ -137,6 +137,32 @@ impl Json {
         Cursor::new(&self.0).fold(items, &mut step)
     }
 
+    /// Shows `rewrite` each string that is not a key, with its own key if it has one. Returns the
+    /// value with the replacements made and all else untouched, or `None` if there were none.
+    pub fn rewrite_strings(
+        &self,
+        mut rewrite: impl FnMut(&str, &str) -> Option<String>,
+    ) -> Option<Self> {
+        let (mut out, mut copied, mut at) = (Vec::new(), 0, 0);
+        let mut key = Cow::Borrowed("");
+        while let Some(gap) = self.0.get(at..)?.iter().position(|&byte| byte == b'"') {
+            let (between, rest) = self.0.get(at..)?.split_at(gap);
+            let (quoted, after) = rest.split_at(string::length(rest));
+            let (start, text) = (at + gap, string::decode(utf8(quoted)));
+            at = start + quoted.len();
+            if after.trim_ascii_start().starts_with(b":") {
+                key = text;
+            } else if let Some(new) =
+                rewrite(if between.trim_ascii() == b":" { &key } else { "" }, &text)
+            {
+                out.extend_from_slice(self.0.get(copied..start)?);
+                string::encode(new.as_bytes(), &mut out);
+                copied = at;
+            }
+        }
+        (copied > 0).then(|| Self([&out, self.0.get(copied..).unwrap_or_default()].concat().into()))
+    }
+
     /// A tree for rules to examine. Numbers beyond 64 bits are rounded, so never forward it.
     pub fn to_value(&self) -> Value {
         self.fold(|node| match node {

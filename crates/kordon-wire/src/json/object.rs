@@ -41,8 +41,13 @@ impl Object {
         self.0.iter().map(|(key, value)| (utf8(key), value))
     }
 
-    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Json> {
-        self.0.iter_mut().map(|(_, value)| value)
+    /// Replaces each value for which `edit` returns one.
+    pub fn edit_each(&mut self, mut edit: impl FnMut(&str, &Json) -> Option<Json>) {
+        for (key, value) in &mut self.0 {
+            if let Some(edited) = edit(utf8(key), value) {
+                *value = edited;
+            }
+        }
     }
 
     pub fn set(&mut self, key: impl Into<Cow<'static, str>>, value: impl Into<Json>) {

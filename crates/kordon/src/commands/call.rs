@@ -1,7 +1,7 @@
 //! `kordon call`
 
 use anyhow::{Context, Result, bail};
-use kordon_gateway::Session;
+
 use kordon_wire::{Json, Method, Object, Reply, RpcError};
 
 use crate::output::{self, Status};
@@ -31,31 +31,27 @@ pub(crate) async fn execute(args: Args, options: &Options) -> Result<Status> {
                 .await);
         }
         let method = if args.prompt { Method::GetPrompt } else { Method::CallTool };
-        let params = Object::new()
-            .with("name", &*args.name)
-            .with("arguments", args.to_json(&session).await?);
+        let schema = if args.prompt { None } else { session.input_schema(&args.name).await };
+        let arguments = parse_arguments(&args.arguments, schema.as_ref())?;
+        let params = Object::new().with("name", &*args.name).with("arguments", arguments);
         Ok(session.request(method, params).await)
     });
     report(reply.await?, options.json)
 }
 
-impl Args {
-    /// In a pair, the value is JSON unless the tool's schema takes text there.
-    pub(crate) async fn to_json(&self, session: &std::sync::Arc<Session>) -> Result<Json> {
-        let whole = match self.arguments.as_slice() {
-            [dash] if dash == "-" => std::io::read_to_string(std::io::stdin())?,
-            [text] if text.trim_start().starts_with('{') => text.clone(),
-            pairs => {
-                let schema =
-                    if self.prompt { None } else { session.input_schema(&self.name).await };
-                return pairs
-                    .iter()
-                    .try_fold(Object::new(), |object, pair| add(object, pair, schema.as_ref()))
-                    .map(Json::from);
-            }
-        };
-        Json::parse(whole).context("the arguments are not valid JSON")
-    }
+/// In a pair, the value is JSON unless the tool's schema takes text there.
+pub(crate) fn parse_arguments(words: &[String], schema: Option<&Json>) -> Result<Json> {
+    let whole = match words {
+        [dash] if dash == "-" => std::io::read_to_string(std::io::stdin())?,
+        [text] if text.trim_start().starts_with('{') => text.clone(),
+        pairs => {
+            return pairs
+                .iter()
+                .try_fold(Object::new(), |object, pair| add(object, pair, schema))
+                .map(Json::from);
+        }
+    };
+    Json::parse(whole).context("the arguments are not valid JSON")
 }
 
 fn add(arguments: Object, pair: &str, schema: Option<&Json>) -> Result<Object> {

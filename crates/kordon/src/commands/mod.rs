@@ -1,10 +1,14 @@
 //! One module for each command.
 
+pub(crate) mod approvals;
 pub(crate) mod audit;
 pub(crate) mod call;
 pub(crate) mod demo;
+pub(crate) mod hook;
 pub(crate) mod pins;
+pub(crate) mod policy;
 pub(crate) mod run;
 pub(crate) mod serve;
+pub(crate) mod sessions;
 pub(crate) mod token;
 pub(crate) mod tools;

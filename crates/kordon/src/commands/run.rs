@@ -14,7 +14,7 @@ use crate::{Options, workspace};
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
     /// The client's name in the policy and the audit log
-    #[arg(long, value_name = "NAME", default_value = "stdio")]
+    #[arg(long, value_name = "NAME", default_value = "stdio", value_parser = super::token::plain_name)]
     client: String,
     /// Offer only this server, under its own names
     #[arg(long, value_name = "NAME")]

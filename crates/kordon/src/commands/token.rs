@@ -1,31 +1,62 @@
 //! `kordon token`
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use kordon_config::Period;
+use kordon_policy::Principal;
+use kordon_store::Token;
 
 use crate::output::{self, Status};
 use crate::{Options, workspace};
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
-    /// Print a new token. Its name is its holder's identity
-    Create { name: String },
+    /// Print a new token
+    Create(CreateArgs),
     /// List the tokens, without their secrets
     List,
-    /// Revoke a token, within a second
+    /// Revoke a token and its task tokens, within a second
     Revoke { name: String },
+}
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct CreateArgs {
+    #[arg(value_parser = plain_name)]
+    name: String,
+    /// Who its holder acts for [default: NAME]
+    #[arg(long, value_name = "NAME", value_parser = plain_name)]
+    identity: Option<String>,
+    /// The client; with the identity, it makes the session
+    #[arg(long, value_name = "NAME", default_value = "http", value_parser = plain_name)]
+    client: String,
+    /// A group that the identity is in; may be repeated
+    #[arg(long = "group", value_name = "NAME")]
+    groups: Vec<String>,
+    /// The agent that acts for the identity
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// How long it lasts, such as 12h or 90d [default: until it is revoked]
+    #[arg(long, value_name = "TIME")]
+    expires: Option<Period>,
 }
 
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
     let store = workspace::store().await?;
     match command {
-        Command::Create { name } => {
-            let is_plain =
-                !name.is_empty() && name.len() <= 128 && kordon_inspect::inert(&name) == name;
-            ensure!(
-                is_plain && !name.contains('/'),
-                "a name is 1 to 128 printable characters, without `/`"
-            );
-            let secret = store.create_token(&name).await?;
+        Command::Create(CreateArgs { name, identity, client, groups, agent, expires }) => {
+            let (identity, agent) = (identity.unwrap_or(name.clone()), agent.unwrap_or_default());
+            let (holder, created) =
+                (Principal { identity, client, groups, agent, task: None }, Timestamp::now());
+            let expires = expires.map(|period| created.checked_add(period.0)).transpose()?;
+            let secret = store
+                .create_token(&Token {
+                    name: name.clone(),
+                    root: name.clone(),
+                    holder,
+                    created,
+                    expires,
+                })
+                .await?;
             let secret =
                 secret.with_context(|| format!("{name} has a token already; revoke it first"))?;
             match options.json {
@@ -34,9 +65,24 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             }
         }
         Command::List => {
-            output::listing(options.json, &store.tokens().await?, ["NAME", "CREATED"], |token| {
-                [token.name.clone(), output::local_time(token.created)]
-            })?
+            let headings = ["NAME", "IDENTITY", "CLIENT", "GROUPS", "CREATED", "EXPIRES"];
+            output::listing(
+                options.json,
+                &store.tokens::<Principal>().await?,
+                headings,
+                |token| {
+                    let Principal { identity, client, groups, .. } = token.holder.clone();
+                    let expires = token.expires.map(output::local_time).unwrap_or_default();
+                    [
+                        token.name.clone(),
+                        identity,
+                        client,
+                        groups.join(", "),
+                        output::local_time(token.created),
+                        expires,
+                    ]
+                },
+            )?;
         }
         Command::Revoke { name } => {
             ensure!(
@@ -47,4 +93,12 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
         }
     }
     Ok(Status::Fine)
+}
+
+/// A session's name joins these with `/`.
+pub(crate) fn plain_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = (1..=128).contains(&name.len())
+        && kordon_inspect::inert(name) == name
+        && !name.contains('/');
+    is_plain.then(|| name.into()).ok_or("a name is 1 to 128 printable characters, without `/`")
 }

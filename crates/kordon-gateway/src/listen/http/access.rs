@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use http::header::{self, AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use kordon_policy::Principal;
-use kordon_store::TokenDigest;
+use kordon_store::{Token, TokenDigest};
 use parking_lot::Mutex;
 
 use super::body::{Response, empty, refusal};
@@ -17,9 +17,13 @@ use crate::gateway::Core;
 /// A revoked token works for at most this long.
 const RECHECK: Duration = Duration::from_millis(500);
 
+const MAX_VERIFIED: usize = 16_384;
+
+pub(super) type Holder = Token<Arc<Principal>>;
+
 pub(super) struct Access {
     core: Arc<Core>,
-    verified: Mutex<HashMap<TokenDigest, (Arc<Principal>, Instant)>>,
+    verified: Mutex<HashMap<TokenDigest, (Arc<Holder>, Instant)>>,
 }
 
 impl Access {
@@ -63,7 +67,7 @@ impl Access {
     pub(super) async fn authenticate(
         &self,
         headers: &HeaderMap,
-    ) -> Result<Arc<Principal>, Box<Response>> {
+    ) -> Result<Arc<Holder>, Box<Response>> {
         let credentials =
             headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let Some((_, secret)) =
@@ -75,10 +79,10 @@ impl Access {
             ));
         };
         let digest = TokenDigest::of(secret.trim());
-        if let Some((principal, checked)) = self.verified.lock().get(&digest)
+        if let Some((token, checked)) = self.verified.lock().get(&digest)
             && checked.elapsed() < RECHECK
         {
-            return Ok(principal.clone());
+            return Ok(token.clone());
         }
         let asked = Instant::now();
         let token = Box::pin(self.core.store.token(digest)).await.map_err(|error| {
@@ -89,12 +93,15 @@ impl Access {
             self.verified.lock().remove(&digest);
             return Err(challenge(
                 r#"Bearer error="invalid_token""#,
-                "The token is unknown or revoked",
+                "The token is unknown, expired or revoked",
             ));
         };
-        let principal = Arc::new(Principal { identity: token.name, client: "http".into() });
-        self.verified.lock().insert(digest, (principal.clone(), asked));
-        Ok(principal)
+        let (token, mut verified) = (Arc::new(token), self.verified.lock());
+        if verified.len() > MAX_VERIFIED {
+            verified.clear();
+        }
+        verified.insert(digest, (Arc::clone(&token), asked));
+        Ok(token)
     }
 }
 

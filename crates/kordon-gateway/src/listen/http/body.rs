@@ -48,7 +48,11 @@ pub(super) fn empty(status: StatusCode) -> Response {
 }
 
 pub(super) fn json(status: StatusCode, message: &Message) -> Response {
-    let mut response = empty(status).map(|_| Either::Left(Full::from(message.encode("", ""))));
+    json_text(status, message.encode("", ""))
+}
+
+pub(super) fn json_text(status: StatusCode, text: Vec<u8>) -> Response {
+    let mut response = empty(status).map(|_| Either::Left(Full::from(text)));
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }

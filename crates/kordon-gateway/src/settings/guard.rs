@@ -1,0 +1,190 @@
+//! What the calls to one server are held against.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use kordon_config::{ConfigError, Launch, Mask, Template};
+use kordon_inspect::{Inspector, Personal};
+use kordon_labels::{Labeller, LocalPath, Pack, ToolLabel};
+use kordon_wire::Json;
+use serde_json::Value;
+
+use super::Server;
+use crate::catalog::names::Prefix;
+use crate::disk::Disk;
+
+/// These reach the web, but run here: where their arguments go is a matter of the URL.
+const WEB_CLIENTS: [&str; 2] = ["fetch", "playwright"];
+
+#[derive(Debug)]
+pub(crate) struct Guard {
+    pub server: Arc<Server>,
+    pub inspector: Inspector,
+    /// Where relative paths may start.
+    pub bases: Vec<PathBuf>,
+    /// `scope.paths`, or else the working folder and the folders among the server's arguments.
+    pub folders: Vec<LocalPath>,
+    labeller: OnceLock<Labeller>,
+}
+
+/// What is worked out about a tool before its first call.
+#[derive(Debug)]
+pub(crate) struct Study {
+    pub label: ToolLabel,
+    pub digest: String,
+    pub schema: Value,
+    validator: OnceLock<Option<jsonschema::Validator>>,
+}
+
+impl Guard {
+    pub(crate) fn new(server: Server, config_file: &Path) -> Result<Self, ConfigError> {
+        let config = &server.config;
+        let (cwd, args) = match &config.launch {
+            Launch::Command { cwd, args, .. } => {
+                (cwd.as_ref().and_then(|cwd| cwd.resolve().ok()), args.as_slice())
+            }
+            Launch::Url { .. } => (None, [].as_slice()),
+        };
+        let cwd = std::env::current_dir().unwrap_or_default().join(cwd.unwrap_or_default());
+        let folder_in = |arg: &Template| {
+            let arg = arg.resolve().ok()?;
+            let value = if arg.starts_with('-') { arg.split_once('=')?.1 } else { &arg };
+            Some(cwd.join(value)).filter(|path| value.starts_with(['/', '.']) && path.is_dir())
+        };
+        let given: Vec<_> = args.iter().filter_map(folder_in).collect();
+
+        let folders = match &config.guard.scope.paths {
+            Some(paths) => {
+                let resolve = |path: &String| {
+                    let folder = Template::from(path.clone())
+                        .resolve()
+                        .ok()
+                        .filter(|path| !path.contains('*'));
+                    folder.and_then(|folder| Disk::resolve(&cwd.join(folder))).ok_or_else(|| {
+                        ConfigError::new(
+                            config_file,
+                            format!(
+                                "servers.{}.scope.paths: {path:?} is not a folder's path",
+                                server.name
+                            ),
+                        )
+                        .with_hint("name a folder, without `*`; all that is under it is in scope")
+                    })
+                };
+                paths.iter().map(resolve).collect::<Result<_, _>>()?
+            }
+            None => Disk::working_folder(&cwd)
+                .into_iter()
+                .chain(given.iter().filter_map(|path| Disk::resolve(path)))
+                .collect(),
+        };
+        let personal = config.guard.mask.iter().map(|mask| match mask {
+            Mask::Email => Personal::Email,
+            Mask::Card => Personal::Card,
+            Mask::Ip => Personal::Ip,
+        });
+        let (inspector, bases) = (Inspector::new(personal), [vec![cwd], given].concat());
+        Ok(Self { server: server.into(), inspector, bases, folders, labeller: OnceLock::new() })
+    }
+
+    /// For a host's own tools, which run here and have no operator of their own.
+    pub(crate) fn of_host(name: &str, bases: Vec<PathBuf>) -> Self {
+        let config = kordon_config::Server::built_in();
+        let server = Server { name: name.into(), prefix: Prefix::new(name, &[]), config }.into();
+        Self {
+            server,
+            inspector: Inspector::default(),
+            bases,
+            folders: Vec::new(),
+            labeller: Labeller::default().into(),
+        }
+    }
+
+    pub(crate) fn config(&self) -> &kordon_config::Guard {
+        &self.server.config.guard
+    }
+
+    pub(crate) fn study(&self, definition: &Json, digest: &str) -> Study {
+        Study::new(self.labeller(), definition.to_value(), digest)
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self.server.config.launch, Launch::Command { .. })
+    }
+
+    /// A server that no pack describes may reach anywhere.
+    pub(crate) fn is_networked(&self) -> bool {
+        self.labeller().pack().is_none_or(Pack::is_networked)
+    }
+
+    pub(crate) fn is_trusted(&self) -> bool {
+        let by_pack = |pack: &Pack| pack.is_trusted() || WEB_CLIENTS.contains(&pack.name());
+        self.config().trusted.unwrap_or_else(|| self.labeller().pack().is_some_and(by_pack))
+    }
+
+    pub(crate) fn forge(&self) -> Option<&'static str> {
+        self.labeller().pack().filter(|pack| pack.name().starts_with("github")).map(|_| "github")
+    }
+
+    fn labeller(&self) -> &Labeller {
+        self.labeller.get_or_init(|| {
+            let pack = self
+                .config()
+                .pack
+                .clone()
+                .map_or_else(|| self.pack_for_launch(), |choice| choice.0);
+            Labeller::new(pack, self.config().labels.clone())
+        })
+    }
+
+    fn pack_for_launch(&self) -> Option<Pack> {
+        match &self.server.config.launch {
+            Launch::Url { url, .. } => {
+                Pack::for_launch(kordon_labels::Launch::Url(&url.resolve().ok()?))
+            }
+            Launch::Command { command, args, .. } => {
+                let args: Vec<_> =
+                    args.iter().map(|arg| arg.resolve().unwrap_or_default()).collect();
+                Pack::for_launch(kordon_labels::Launch::Command {
+                    program: &command.resolve().ok()?,
+                    args: &args,
+                })
+            }
+        }
+    }
+}
+
+impl Study {
+    pub(crate) fn new(labeller: &Labeller, mut definition: Value, digest: &str) -> Self {
+        let label = labeller.label(&definition);
+        let schema = definition.get_mut("inputSchema").map(Value::take).unwrap_or_default();
+        Self { label, digest: digest.into(), schema, validator: OnceLock::new() }
+    }
+
+    /// For what is no server's tool: takes any arguments, with the roles given.
+    pub(crate) fn with_roles(spec: Value) -> Self {
+        let spec = serde_json::from_value(spec).unwrap_or_default();
+        let definition = serde_json::json!({"name": "any", "inputSchema": {}});
+        Self::new(&Labeller::new(None, [("any".into(), spec)].into()), definition, "")
+    }
+
+    /// `None` if the schema cannot be used offline. No message quotes a value.
+    pub(crate) fn validate(&self, arguments: &Value) -> Option<Result<(), String>> {
+        let build = || {
+            jsonschema::options().offline().should_validate_formats(false).build(&self.schema).ok()
+        };
+        let validator = self.validator.get_or_init(build).as_ref()?;
+        if validator.is_valid(arguments) {
+            return Some(Ok(()));
+        }
+        let fault = |error: jsonschema::ValidationError<'_>| {
+            format!("arguments{}: {}", error.instance_path(), error.masked())
+        };
+        Some(Err(validator
+            .iter_errors(arguments)
+            .take(5)
+            .map(fault)
+            .collect::<Vec<_>>()
+            .join("; ")))
+    }
+}

@@ -1,0 +1,100 @@
+//! The configuration, compiled. A reload swaps the whole of it at once.
+
+mod guard;
+mod reload;
+mod server;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use kordon_config::{Config, ConfigError, Source};
+use kordon_labels::LocalPath;
+use kordon_policy::{Lists, Policy, PolicyError, RuleFile};
+
+pub(crate) use self::guard::{Guard, Study};
+pub(crate) use self::reload::keep_reloading;
+pub(crate) use self::server::Server;
+use crate::catalog::names::Prefix;
+use crate::disk::Disk;
+
+#[derive(Debug)]
+pub(crate) struct Settings {
+    pub config: Config,
+    pub policy: Policy,
+    pub guards: Vec<Arc<Guard>>,
+    /// The configuration and its Cedar files.
+    pub files: Vec<PathBuf>,
+    /// Those, and Kordon's state.
+    pub protected: Vec<LocalPath>,
+    /// Whether any label lets a field of a result vouch.
+    pub has_vouching_fields: bool,
+}
+
+impl Settings {
+    pub(crate) fn new(
+        config: Config,
+        state: impl Iterator<Item = PathBuf>,
+    ) -> Result<Self, ConfigError> {
+        let policy_paths = config.policy_paths()?;
+        let sources =
+            policy_paths.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>, _>>()?;
+        let policy = compile(&config, &sources)?;
+
+        let names: Vec<&str> = config.servers.keys().map(String::as_str).collect();
+        let guard = |(name, server): (&String, &kordon_config::Server)| {
+            let server = Server {
+                name: name.as_str().into(),
+                prefix: Prefix::new(name, &names),
+                config: server.clone(),
+            };
+            Guard::new(server, &config.path).map(Arc::new)
+        };
+        let guards = config.servers.iter().map(guard).collect::<Result<_, _>>()?;
+        let files = [vec![config.path.clone()], policy_paths].concat();
+        let protected =
+            files.iter().cloned().chain(state).filter_map(|path| Disk::resolve(&path)).collect();
+        let mut labels = config.servers.values().flat_map(|server| server.guard.labels.values());
+        let has_vouching_fields = labels.any(|label| !label.vouches.is_empty());
+        Ok(Self { config, policy, guards, files, protected, has_vouching_fields })
+    }
+
+    pub(crate) fn guard(&self, server: &str) -> Option<&Arc<Guard>> {
+        self.guards.iter().find(|guard| *guard.server.name == *server)
+    }
+
+    pub(crate) fn servers(&self) -> impl Iterator<Item = &Arc<Server>> {
+        self.guards.iter().map(|guard| &guard.server)
+    }
+}
+
+fn compile(config: &Config, sources: &[Source]) -> Result<Policy, ConfigError> {
+    let name_of = |source: &Source| {
+        source.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    };
+    let lists = config.servers.iter().map(|(name, server)| Lists {
+        server: name,
+        allow: &server.allow,
+        ask: &server.ask,
+        deny: &server.deny,
+        only: server.only.as_deref(),
+        sampling: server.sampling,
+    });
+    let mut roster = std::collections::HashMap::<_, Vec<_>>::new();
+    for (group, members) in &config.groups {
+        members
+            .iter()
+            .for_each(|member| roster.entry(member.clone()).or_default().push(group.clone()));
+    }
+    let files = sources.iter().map(|source| RuleFile::new(name_of(source), &source.text)).collect();
+    Policy::new(config.profile, lists, files, roster).map_err(
+        |PolicyError { file, message, span, hint }| {
+            let error = match sources.iter().find(|source| name_of(source) == file) {
+                Some(source) => source.error(span.unwrap_or_default(), message),
+                None => ConfigError::new(&config.path, message),
+            };
+            error.with_hint(
+                hint.unwrap_or("`kordon policy show --schema` lists what rules can use".into()),
+            )
+        },
+    )
+}

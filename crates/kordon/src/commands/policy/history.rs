@@ -1,0 +1,201 @@
+//! `kordon policy replay` and `kordon policy suggest`: the policy held against the audit log.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use kordon_gateway::{Gateway, Recall, Trial};
+use kordon_policy::{Concern, Outcome, Principal, quoted};
+use kordon_store::audit::Filter;
+use kordon_wire::Json;
+use serde::{Deserialize, Serialize};
+
+use super::known_tools;
+use crate::output::{self, Status};
+
+/// Refusals that no policy had a say in, or that the record cannot repeat.
+const NOT_BY_POLICY: [&str; 6] = ["unknown.", "schema", "masking", "limit", "state.", "audit."];
+/// The sets in a rule's context that a draft narrows.
+const NARROWED: [&str; 8] = [
+    "folders",
+    "hosts",
+    "recipients",
+    "programs",
+    "sql_kinds",
+    "tables",
+    "repositories",
+    "branches",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Record {
+    id: String,
+    identity: String,
+    client: String,
+    groups: Vec<String>,
+    agent: String,
+    method: String,
+    server: String,
+    tool: String,
+    verdict: Option<Outcome>,
+    rule: String,
+    vouched: Vec<String>,
+    concerns: Vec<Concern>,
+}
+
+#[derive(Serialize)]
+struct Replayed {
+    id: String,
+    identity: String,
+    server: String,
+    tool: String,
+    /// What the policy said, before any person did.
+    was: Outcome,
+    #[serde(skip)]
+    went_ahead: bool,
+    #[serde(flatten)]
+    now: Trial,
+}
+
+pub(super) async fn replay(
+    gateway: &Arc<Gateway>,
+    since: Timestamp,
+    as_json: bool,
+) -> Result<Status> {
+    let mut calls = replay_all(gateway, since).await?;
+    let count = calls.len();
+    calls.retain(|call| call.was != call.now.verdict);
+    output::listing(as_json, &calls, ["ID", "IDENTITY", "TOOL", "WAS", "NOW", "RULE"], |call| {
+        let tool = format!("{}__{}", call.server, call.tool);
+        [
+            call.id.clone(),
+            call.identity.clone(),
+            tool,
+            call.was.to_string(),
+            call.now.verdict.to_string(),
+            call.now.rule.clone(),
+        ]
+    })?;
+    output::note(&format!("{} of {count} verdicts would change.", calls.len()));
+    Ok(Status::Fine)
+}
+
+/// The draft only forbids, so adding it can never let anything new through.
+pub(super) async fn suggest(
+    gateway: &Arc<Gateway>,
+    since: Timestamp,
+    as_json: bool,
+) -> Result<Status> {
+    type Sets = BTreeMap<&'static str, BTreeSet<String>>;
+    let mut used = BTreeMap::<String, BTreeMap<String, Sets>>::new();
+    for call in replay_all(gateway, since).await?.into_iter().filter(|call| call.went_ahead) {
+        let sets = used
+            .entry(format!("{}__{}", call.server, call.tool))
+            .or_default()
+            .entry(call.identity)
+            .or_default();
+        sets.entry("effect").or_default().insert(call.now.effect.to_string());
+        for name in NARROWED {
+            sets.entry(name)
+                .or_default()
+                .extend(call.now.sets.get(name).into_iter().flatten().cloned());
+        }
+    }
+    anyhow::ensure!(
+        !used.is_empty(),
+        "no call went ahead in that period, so there is nothing to draft from"
+    );
+
+    let list = |items: &mut dyn Iterator<Item = String>| {
+        format!("[{}]", items.collect::<Vec<_>>().join(", "))
+    };
+    let tools = list(&mut used.keys().map(|tool| format!("Tool::{}", quoted(tool))));
+    let mut draft = format!(
+        "// Drafted from the audit log. Save it, and add it to `policies`.\n\n@id(\"least.tools\")\n\
+         forbid (principal, action == Action::\"call\", resource)\nunless {{ resource.server == \"host\" || {tools}.contains(resource) }};\n"
+    );
+    for (tool, users) in &used {
+        let head = |id: &str, who: &str| {
+            format!(
+                "\n@id({})\nforbid ({who}, action == Action::\"call\", resource == Tool::{})\n",
+                quoted(id),
+                quoted(tool)
+            )
+        };
+        let names = list(&mut users.keys().map(|user| quoted(user)));
+        draft += &format!(
+            "{}unless {{ {names}.contains(principal.name) }};\n",
+            head(&format!("least.{tool}"), "principal")
+        );
+        for (user, sets) in users {
+            let test = |(name, values): (&&str, &BTreeSet<String>)| match (
+                *name,
+                list(&mut values.iter().map(|value| quoted(value))),
+            ) {
+                ("effect", values) => format!("{values}.contains(context.effect)"),
+                _ if values.is_empty() => format!("context.{name}.isEmpty()"),
+                (_, values) => format!("{values}.containsAll(context.{name})"),
+            };
+            let tests = sets.iter().map(test).collect::<Vec<_>>().join(" &&\n    ");
+            let head = head(
+                &format!("least.{tool}.{user}"),
+                &format!("principal == User::{}", quoted(user)),
+            );
+            draft += &format!("{head}unless {{\n    {tests}\n}};\n");
+        }
+    }
+    if as_json { output::json(&serde_json::json!({"policy": draft})) } else { output::text(&draft) }
+        .map(|()| Status::Fine)
+}
+
+async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Replayed>> {
+    let known = known_tools(gateway).await?;
+    let definitions: HashMap<_, _> =
+        known.iter().map(|known| ((&*known.server, &*known.tool), &known.definition)).collect();
+    let (store, mut replayed) = (gateway.store(), Vec::new());
+    store.index_audit().await?;
+    for call in store.calls(&Filter { since, ..Filter::default() }, usize::MAX).await? {
+        let Record {
+            id,
+            identity,
+            client,
+            groups,
+            agent,
+            method,
+            server,
+            tool,
+            verdict,
+            rule,
+            vouched,
+            concerns,
+        } = call.to_json().decode()?;
+        let is_repeatable = method == "tools/call"
+            && !rule.contains(".limits[")
+            && !NOT_BY_POLICY.iter().any(|kind| rule.starts_with(kind));
+        let (Some(verdict), true) = (verdict, is_repeatable && server != "host") else { continue };
+        let by_person = ["approval", "standing approval", "continuation"]
+            .iter()
+            .any(|kind| rule.starts_with(kind));
+        let caller =
+            Arc::new(Principal { identity: identity.clone(), client, groups, agent, task: None });
+        let recall = Recall::Recorded { vouched, concerns: concerns.into_iter().collect() };
+        let arguments = call.get("arguments").cloned().unwrap_or(Json::EMPTY_OBJECT);
+        let definition = definitions
+            .get(&(&*server, &*tool))
+            .map_or(Json::EMPTY_OBJECT, |&definition| definition.clone());
+        let now = gateway.try_call(&caller, &server, &definition, &arguments, recall).await?;
+        let was = if by_person { Outcome::Ask } else { verdict };
+        replayed.push(Replayed {
+            id,
+            identity,
+            server,
+            tool,
+            was,
+            went_ahead: verdict == Outcome::Allow,
+            now,
+        });
+    }
+    Ok(replayed)
+}
