@@ -13,6 +13,9 @@ const NAMES: &[&str] = &[
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
+];
+
+pub(crate) const CERTIFICATES: &[&str] = &[
     "CURL_CA_BUNDLE",
     "NODE_EXTRA_CA_CERTS",
     "REQUESTS_CA_BUNDLE",
@@ -23,14 +26,23 @@ const NAMES: &[&str] = &[
 const PROXY_NAMES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
 
 pub(crate) fn inherited() -> impl Iterator<Item = (String, String)> {
+    own().filter(|(name, value)| is_harmless(name, value))
+}
+
+pub(crate) fn own() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
-        .filter(|(name, value)| is_harmless(name, value))
+}
+
+pub(crate) fn is_proxy(name: &str) -> bool {
+    PROXY_NAMES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
 }
 
 fn is_harmless(name: &str, value: &str) -> bool {
-    let is_proxy = PROXY_NAMES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name));
-    NAMES.contains(&name) || name.starts_with("LC_") || (is_proxy && !value.contains('@'))
+    NAMES.contains(&name)
+        || CERTIFICATES.contains(&name)
+        || name.starts_with("LC_")
+        || (is_proxy(name) && !value.contains('@'))
 }
 
 #[cfg(test)]

@@ -1,23 +1,34 @@
-//! Child processes that cannot outlive Kordon.
+//! Confined child processes that cannot outlive Kordon.
 //!
-//! Each server runs under a *warden*: a second, tiny instance of this binary that ends the server
-//! and all its descendants when Kordon goes away, even by `kill -9`.
+//! Each server runs under a *warden*: a second, tiny instance of this binary. It confines the
+//! server as a [`Plan`] says, asks Kordon's [`Gate`] about every host, and ends the server and all
+//! its descendants when Kordon goes away, even by `kill -9`.
 
+mod env_value;
 mod environment;
+mod files;
+mod gate;
+mod orders;
+mod plan;
+mod probe;
+mod setting;
 mod warden;
 
 use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::ExitCode;
 
 use serde::{Deserialize, Serialize};
 use tokio::process::{Child, Command};
 
-pub use warden::run_if_warden;
+pub use env_value::{EnvValue, Reference};
+pub use gate::{Gate, Notice, Visit};
+pub use plan::{Context, Enforcement, Plan};
+pub use probe::{Guarantee, Report, Unavailable, probe};
+pub use setting::{Grants, HostRule, Setting};
 
-/// Carries the [`Program`] to its warden. Unlike arguments, it is hidden from other users.
-const ORDERS: &str = "KORDON_WARDEN";
+use orders::Orders;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Program {
@@ -29,22 +40,23 @@ pub struct Program {
 }
 
 impl Program {
-    /// Starts the program with all three streams piped. Closing its input ends it.
+    /// Starts the program unconfined, with all three streams piped. Closing its input ends it.
     pub fn spawn(&self) -> io::Result<Child> {
-        let mut orders = self.clone();
-        for (name, value) in environment::inherited() {
-            orders.env.entry(name).or_insert(value);
+        let program = self.clone().with_defaults(environment::inherited());
+        Command::from(Orders::Unconfined(program).warden()?).spawn()
+    }
+
+    /// Sets the variables that are not set yet.
+    fn with_defaults(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        for (name, value) in variables {
+            self.env.entry(name).or_insert(value);
         }
-        Command::new(own_executable()?)
-            .arg0("kordon-warden")
-            .env_clear()
-            .env(ORDERS, serde_json::to_string(&orders)?)
-            // A signal to Kordon's process group must leave the warden alive to clean up.
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
+        self
+    }
+
+    /// The command without its folder.
+    fn name(&self) -> &str {
+        self.command.rsplit('/').next().unwrap_or_default()
     }
 }
 
@@ -53,6 +65,12 @@ impl std::fmt::Debug for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Program").field("command", &self.command).finish_non_exhaustive()
     }
+}
+
+/// Does the job of a warden, or of the probe's subject, if this process was started for it. Call it
+/// first in `main`.
+pub fn run_if_warden() -> Option<ExitCode> {
+    Orders::received().map(warden::run).or_else(probe::run_if_subject)
 }
 
 /// Stops other processes of the same user from reading this one's memory and environment.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use kordon_inspect::{inert, redact};
-use kordon_sandbox::Program;
+use kordon_sandbox::{Plan, Program};
 use kordon_wire::Message;
 use parking_lot::Mutex;
 use tokio::process::{ChildStderr, ChildStdout};
@@ -29,12 +29,13 @@ pub(crate) struct Process {
 impl Process {
     pub(crate) fn start(
         name: &str,
-        program: &Program,
+        launch: &(impl Clone + Into<Plan>),
         board: &Arc<Switchboard>,
         tasks: &mut JoinSet<()>,
     ) -> Result<Self, Failure> {
         let cannot_start = |error| Failure::NotSent(format!("cannot start it: {error}"));
-        let mut child = program.spawn().map_err(cannot_start)?;
+        let plan: Plan = launch.clone().into();
+        let mut child = plan.spawn().map_err(cannot_start)?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -44,13 +45,19 @@ impl Process {
         let (input, queued) = pipe::queue();
         let writer = tasks.spawn(async move { drop(queued.write_to(stdin, |line| line).await) });
 
-        let (board, log) = (board.clone(), Log::new(name, program));
+        let (board, log) = (board.clone(), Log::new(name, plan.program()));
         tasks.spawn(async move {
             let ((), tail) =
-                tokio::join!(read_messages(stdout, &board, &log), read_log(stderr, &log));
+                tokio::join!(read_messages(stdout, &board, &log), read_log(stderr, &log, &plan));
             let status = child.wait().await.ok().and_then(|status| status.code()).unwrap_or(1);
-            let last_words = if tail.is_empty() { tail } else { format!(": {tail}") };
-            board.close(Failure::Broken(format!("it exited with status {status}{last_words}")));
+            let mut cause = format!("it exited with status {status}");
+            if !tail.last.is_empty() {
+                cause += &format!(": {}", Vec::from(tail.last).join(" | "));
+            }
+            if let Some(hint) = tail.hint {
+                cause += &format!(" ({})", inert(&hint));
+            }
+            board.close(Failure::Broken(cause));
         });
         Ok(Self { input: Mutex::new(Some(input)), writer })
     }
@@ -92,19 +99,31 @@ async fn read_messages(stdout: ChildStdout, board: &Switchboard, log: &Log) {
     }
 }
 
+/// The end of a server's log.
+#[derive(Default)]
+struct Tail {
+    last: VecDeque<String>,
+    /// The latest refusal by the sandbox. A stack trace often pushes its line out of `last`.
+    hint: Option<String>,
+}
+
 /// Passes the server's log on, and returns the end of it.
-async fn read_log(stderr: ChildStderr, log: &Log) -> String {
+async fn read_log(stderr: ChildStderr, log: &Log, plan: &Plan) -> Tail {
     let mut lines = LineReader::new(stderr);
-    let mut tail = VecDeque::with_capacity(TAIL_LINES);
+    let mut tail = Tail::default();
     while let Some(line) = lines.next().await {
         let line = log.safe(line.text());
         tracing::info!("{}: {line}", log.name);
-        if tail.len() == TAIL_LINES {
-            tail.pop_front();
+        if let Some(hint) = plan.explain(&line).filter(|hint| tail.hint.as_ref() != Some(hint)) {
+            tracing::warn!("{}: {}", log.name, inert(&hint));
+            tail.hint = Some(hint);
         }
-        tail.push_back(line);
+        if tail.last.len() == TAIL_LINES {
+            tail.last.pop_front();
+        }
+        tail.last.push_back(line);
     }
-    Vec::from(tail).join(" | ")
+    tail
 }
 
 /// Makes a server's own words fit to show.

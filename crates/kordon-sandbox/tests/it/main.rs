@@ -1,0 +1,21 @@
+//! The sandbox against a nosy server. This one binary is the tests, the warden and that server.
+
+#![expect(clippy::unwrap_used, clippy::print_stdout, reason = "this is all test code")]
+
+#[cfg(target_os = "linux")]
+mod confinement;
+mod nosy;
+mod world;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    if let Some(status) = kordon_sandbox::run_if_warden().or_else(nosy::run_if_asked) {
+        return status;
+    }
+    #[cfg(target_os = "linux")]
+    let trials = confinement::trials();
+    #[cfg(not(target_os = "linux"))]
+    let trials = Vec::new();
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
+}
