@@ -129,7 +129,11 @@ impl Paths {
 
     fn entry(&self, path: &Path) -> Option<Entry> {
         let is_kernels = |path: &Path| path.starts_with("/proc") || path.starts_with("/dev");
-        self.assisted.first()?;
+        let is_under = |grants: &[PathBuf]| grants.iter().any(|grant| path.starts_with(grant));
+        // Most opens are of a runtime's own files, and are not worth resolving.
+        if self.assisted.is_empty() || (!is_under(&self.assisted) && is_under(&self.files.read)) {
+            return None;
+        }
         let (folder, name) = (real(path.parent()?).ok()?, path.file_name()?);
         let path = folder.join(name);
         // Below the grant, a sensitive name is declined even if it did not exist at the start.
