@@ -10,7 +10,7 @@ import { Workspace, database, installed, site } from "./support.ts";
 const npx = (...args: string[]) => ({ command: "npx", args: ["-y", ...args] });
 const uvx = (...args: string[]) => ({ command: "uvx", args });
 
-test("filesystem writes and edits in its folder, around a hidden file", async () => {
+await test("filesystem writes and edits in its folder, around a hidden file", async () => {
   using space = new Workspace();
   const { project } = space;
   space.configure({ ...npx("@modelcontextprotocol/server-filesystem@2026.8.31", project), "scope.paths": [project] });
@@ -21,7 +21,7 @@ test("filesystem writes and edits in its folder, around a hidden file", async ()
   assert.match(await space.call("read_text_file", { path: join(project, ".env") }), /^failed/);
 });
 
-test("git commits", async () => {
+await test("git commits", async () => {
   using space = new Workspace();
   const repo_path = space.project;
   const git = (...args: string[]) => execFileSync("git", ["-C", repo_path, ...args], { encoding: "utf8" });
@@ -35,28 +35,28 @@ test("git commits", async () => {
   assert.equal(git("log", "--format=%s"), "Confined\n");
 });
 
-test("fetch reads the page of an allowed call", async () => {
+await test("fetch reads the page of an allowed call", async () => {
   using space = new Workspace();
   await using page = await site("<html><h1>Opening hours</h1></html>");
   space.configure({ ...uvx("mcp-server-fetch==2026.10.24", "--allow-private-ips"), "scope.hosts": [page.host] });
   assert.match(await space.call("fetch", { url: page.url }), /# Opening hours/);
 });
 
-test("memory remembers from one start to the next", async () => {
+await test("memory remembers from one start to the next", async () => {
   using space = new Workspace();
   space.configure(npx("@modelcontextprotocol/server-memory@2026.8.31"));
   await space.call("create_entities", { entities: [{ name: "Ada", entityType: "person", observations: [] }] });
   assert.match(await space.call("read_graph", {}), /Ada/);
 });
 
-test("PostgreSQL reaches the database in its arguments", async () => {
+await test("PostgreSQL reaches the database in its arguments", async () => {
   using space = new Workspace();
   using postgres = await database();
   space.configure({ command: installed("mcp-server-postgres"), args: [postgres.url] });
   assert.match(await space.call("query", { sql: "select 1111 * 1111 as product" }), /1234321/);
 });
 
-test("Playwright opens a page, whose parts cannot reach another local port", async () => {
+await test("Playwright opens a page, whose parts cannot reach another local port", async () => {
   using space = new Workspace();
   await using other = await site("");
   await using page = await site(`<title>Opening hours</title><script src="${other.url}"></script>`);

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use std::{fmt, fs};
 
 use rustix::process::{Pid, test_kill_process};
@@ -56,8 +56,12 @@ struct Targets {
 
 /// Runs a confined process that tries to get out. That takes a few milliseconds, once.
 pub fn probe() -> Result<&'static Report, Unavailable> {
-    static OUTCOME: LazyLock<Result<Report, Unavailable>> = LazyLock::new(examine);
-    OUTCOME.as_ref().map_err(Clone::clone)
+    // A failure is not kept, since its cause may pass.
+    static REPORT: OnceLock<Report> = OnceLock::new();
+    match REPORT.get() {
+        Some(report) => Ok(report),
+        None => examine().map(|report| REPORT.get_or_init(|| report)),
+    }
 }
 
 fn examine() -> Result<Report, Unavailable> {

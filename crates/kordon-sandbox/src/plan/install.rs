@@ -103,12 +103,10 @@ impl<'a> Installer<'a> {
         let mentions = lines().chain(env.values().chain(&args).map(String::as_str));
         let sources = mentions.chain([manager.default_sources]).flat_map(in_urls).collect();
         // What was installed is found again under the addresses of its sources.
-        let registries =
-            lines().filter_map(|line| line.split_once('=')).filter_map(|(key, url)| {
-                key.trim()
-                    .ends_with("registry")
-                    .then(|| (format!("npm_config_{}", key.trim()), url.trim()))
-            });
+        let registries = lines()
+            .filter_map(|line| line.split_once('='))
+            .filter(|(key, _)| key.trim().ends_with("registry"))
+            .map(|(key, url)| (format!("npm_config_{}", key.trim()), url.trim()));
         let variables = env.iter().filter(|(name, _)| is_managers(name) && is_about_sources(name));
         let offline = variables
             .map(|(name, value)| (name.clone(), value.as_str()))

@@ -102,10 +102,18 @@ pub(super) fn grant(program: &Program, folders: &mut Folders) {
         if path.is_file() && (is_code(&path) || is_package(&path)) {
             code(&path.canonicalize().unwrap_or(path), folders);
         } else if path.is_file() {
-            folders.read(&path);
+            folders.read_named(&path);
         }
     }
-    program.cwd.iter().for_each(|_| folders.read(".".as_ref()));
+    // Such as a key file that the user gave this server.
+    for path in program.env.values().map(Path::new).filter(|it| it.is_absolute() && it.is_file()) {
+        folders.read_named(path);
+    }
+    let libraries = ["NODE_PATH", "PYTHONPATH"].into_iter().filter_map(variable);
+    libraries.flat_map(std::env::split_paths).for_each(|folder| folders.read(&folder));
+    if program.cwd.is_some() {
+        folders.read(".".as_ref());
+    }
 }
 
 fn programs_in(folder: &Path, folders: &mut Folders) {

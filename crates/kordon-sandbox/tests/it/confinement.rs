@@ -34,6 +34,8 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_refused_name_is_never_looked_up,
         a_failure_is_traced_to_the_line_that_would_allow_it,
         a_server_that_passes_a_cap_is_ended,
+        only_the_installer_reaches_package_sources,
+        where_it_cannot_be_enforced_both_remedies_are_named,
     ]
 }
 
@@ -212,4 +214,24 @@ async fn a_server_that_passes_a_cap_is_ended(world: World) {
     breeder.begins("daemon\ndaemon").await;
     assert!(server.last_words().await.contains("`sandbox.memory_mb = 64`"));
     assert!(breeder.last_words().await.contains("more than 2 processes"));
+}
+
+async fn only_the_installer_reaches_package_sources(world: World) {
+    let (_listener, registry) = listener();
+    let mut npx = world.program();
+    std::os::unix::fs::symlink(&npx.command, world.path("npx")).unwrap();
+    npx.command = world.path("npx").to_str().unwrap().into();
+    npx.args = vec!["package".into()];
+    npx.env.insert("npm_config_registry".into(), format!("http://{registry}"));
+
+    let mut server = world.launch(npx, json!({}), &["project"]);
+    server.cannot(&[&format!("connect {registry}")]).await;
+    let note = server.tries("read ~/kordon/servers/nosy/cache/installed").await.unwrap();
+    assert_eq!(note, "[true, false, false]", "its source, the server's variables, the scope");
+}
+
+/// One sandbox cannot be set up inside another.
+async fn where_it_cannot_be_enforced_both_remedies_are_named(world: World) {
+    let error = world.start(json!({}), &[]).tries("probe").await.unwrap_err();
+    assert!(error.contains("Linux 6.2") && error.contains(r#"`sandbox = "off"`"#), "{error}");
 }

@@ -13,6 +13,9 @@ use rustix::process::{Pid, Signal, kill_process};
 pub(crate) const ROLE: &str = "NOSY_ROLE";
 
 pub(crate) fn run_if_asked() -> Option<ExitCode> {
+    if std::env::args().any(|arg| arg == "--eval") {
+        return Some(install());
+    }
     match std::env::var(ROLE).ok()?.as_str() {
         "server" => io::stdin().lines().map_while(Result::ok).for_each(|line| {
             match attempt(&line.split(' ').collect::<Vec<_>>()) {
@@ -33,11 +36,26 @@ pub(crate) fn idler() -> Command {
     command
 }
 
+/// Stands in for `npx` while it installs, and notes in the cache what it could do.
+fn install() -> ExitCode {
+    let variable = |name| std::env::var(name).unwrap();
+    let registry = variable("npm_config_registry").replace("http://", "");
+    let attempts = [
+        ["connect", &registry],
+        ["variable", ROLE],
+        ["read", &(variable("HOME") + "/project/README")],
+    ];
+    let outcomes = attempts.map(|words| attempt(&words).is_ok());
+    fs::write(variable("XDG_CACHE_HOME") + "/installed", format!("{outcomes:?}")).unwrap();
+    ExitCode::SUCCESS
+}
+
 fn attempt(words: &[&str]) -> io::Result<String> {
     match *words {
         ["read", path] => return fs::read_to_string(path),
         ["variable", name] => return std::env::var(name).map_err(Error::other),
         ["daemon"] => return Ok(idler().process_group(0).spawn()?.id().to_string()),
+        ["probe"] => drop(kordon_sandbox::probe().map_err(Error::other)?),
         ["write", path] => fs::write(path, "written")?,
         ["mkdir", path] => fs::create_dir(path)?,
         ["remove", path] => fs::remove_file(path)?,

@@ -53,13 +53,20 @@ impl World {
     }
 
     pub(crate) fn start(&self, setting: Value, scope: &[&str]) -> Server {
+        self.launch(self.program(), setting, scope)
+    }
+
+    pub(crate) fn program(&self) -> Program {
         let home = self.home.path().to_str().unwrap();
-        let program = Program {
+        Program {
             command: std::env::current_exe().unwrap().to_str().unwrap().into(),
             args: Vec::new(),
             env: [(ROLE.into(), "server".into()), ("HOME".into(), home.into())].into(),
             cwd: None,
-        };
+        }
+    }
+
+    pub(crate) fn launch(&self, program: Program, setting: Value, scope: &[&str]) -> Server {
         let context = Context {
             setting: &serde_json::from_value(setting).unwrap(),
             scope: &scope.iter().map(|folder| self.path(folder)).collect::<Vec<_>>(),

@@ -3,10 +3,13 @@
 use std::fs;
 
 use rustix::io::{Errno, Result};
-use rustix::process::{Pid, Signal, WaitOptions, getpgid, kill_process, wait};
+use rustix::process::{Pid, Signal, WaitOptions, getpgid, kill_process, wait, waitpid};
 
 use super::call::Reply;
 use crate::files::entries;
+
+/// A list of children can miss one that is just being handed over, so an empty one is read again.
+const ROUNDS: u32 = 20;
 
 /// Lets a call act on a process, or a group if negative, only within the family. A group never
 /// mixes the family with strangers, since the server starts in a session of its own.
@@ -43,12 +46,16 @@ pub(crate) fn census() -> (u32, u32) {
 
 /// Reaches daemons that left the process group: each death hands us the next generation.
 pub(crate) fn kill_descendants() {
-    while wait(WaitOptions::NOHANG).err() != Some(Errno::CHILD) {
+    let mut fruitless_rounds = 0;
+    while wait(WaitOptions::NOHANG).err() != Some(Errno::CHILD) && fruitless_rounds < ROUNDS {
         let children = children(std::process::id()).into_iter().filter_map(pid);
-        if children.filter(|&child| kill_process(child, Signal::KILL).is_ok()).count() == 0 {
-            return;
+        let killed: Vec<_> =
+            children.filter(|&it| kill_process(it, Signal::KILL).is_ok()).collect();
+        fruitless_rounds += u32::from(killed.is_empty());
+        // Each by its id: another thread may reap it first, and a wait for any would then hang.
+        for child in killed {
+            let _ = waitpid(Some(child), WaitOptions::empty());
         }
-        let _ = wait(WaitOptions::empty());
     }
 }
 
