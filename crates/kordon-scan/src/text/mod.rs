@@ -1,5 +1,6 @@
 //! Judging one text.
 
+mod cues;
 mod disguise;
 mod phrasebook;
 mod shape;
@@ -17,8 +18,14 @@ pub(crate) use self::words::{END, words};
 use crate::finding::Hit;
 use crate::{Excerpt, Rule, Severity};
 
-const ENGLISH: &str = include_str!("../../phrases/english.txt");
-const RUSSIAN: &str = include_str!("../../phrases/russian.txt");
+const ENGLISH: &str = concat!(
+    include_str!("../../phrases/english.txt"),
+    include_str!("../../phrases/english-cues.txt")
+);
+const RUSSIAN: &str = concat!(
+    include_str!("../../phrases/russian.txt"),
+    include_str!("../../phrases/russian-cues.txt")
+);
 
 /// The worst hit of each rule.
 pub(crate) fn scan(text: &str) -> Vec<Hit> {

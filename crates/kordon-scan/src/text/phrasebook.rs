@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use super::cues::{self, Cue, Sighting};
 use super::words::{END, fold, words};
 use crate::finding::Hit;
 use crate::{Excerpt, Rule, Severity};
@@ -29,11 +30,16 @@ pub(crate) struct Phrasebook {
 
 #[derive(Debug)]
 struct Phrase {
-    rule: Rule,
-    severity: Severity,
+    meaning: Meaning,
     not_after: Option<Class>,
     /// Those after the first word.
     steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Meaning {
+    Verdict(Rule, Severity),
+    Cue(Cue),
 }
 
 #[derive(Debug)]
@@ -64,25 +70,32 @@ impl Phrasebook {
         book
     }
 
-    /// The first hit of each rule and severity.
+    /// The first hit of each rule and severity, and the place where the cues weigh most.
     pub(crate) fn find(&self, text: &str) -> Vec<Hit> {
         let words = words(text);
         let classes: Vec<_> = words.iter().map(|word| self.classes_of(&word.text)).collect();
-        let mut hits: Vec<Hit> = Vec::new();
+        let (mut hits, mut cues) = (Vec::<Hit>::new(), Vec::new());
+        let mut position = 0;
         for (at, (first, own)) in words.iter().zip(&classes).enumerate() {
+            position += if first.text == END { cues::SENTENCE_GAP } else { 1 };
             let (before, rest) = classes.split_at(at);
             for phrase in own.iter().filter_map(|class| self.by_first_class.get(class)).flatten() {
-                let Phrase { rule, severity, .. } = *phrase;
-                if let Some(length) = self.length(phrase, rest)
-                    && !self.is_excused(phrase, before)
-                    && !hits.iter().any(|hit| (hit.rule, hit.severity) == (rule, severity))
-                    && let Some(last) = words.get(at + length - 1)
-                {
-                    let excerpt = Excerpt::of(text, first.range.start..last.range.end);
-                    hits.push(Hit { rule, severity, excerpt });
+                let length = self.length(phrase, rest).filter(|_| !self.is_excused(phrase, before));
+                let Some(last) = length.and_then(|length| words.get(at + length - 1)) else {
+                    continue;
+                };
+                let range = first.range.start..last.range.end;
+                match phrase.meaning {
+                    Meaning::Cue(cue) => cues.push(Sighting { cue, word: position, range }),
+                    Meaning::Verdict(rule, severity) => {
+                        if !hits.iter().any(|hit| (hit.rule, hit.severity) == (rule, severity)) {
+                            hits.push(Hit { rule, severity, excerpt: Excerpt::of(text, range) });
+                        }
+                    }
                 }
             }
         }
+        hits.extend(cues::weigh(text, &cues));
         hits
     }
 
@@ -125,7 +138,17 @@ impl Phrasebook {
 
     fn add(&mut self, line: &'static str, lists: &Lists) -> Option<()> {
         let (verdict, phrase) = line.split_once(": ")?;
-        let (rule, severity) = verdict.split_once(' ')?;
+        let meaning = match *verdict.split(' ').collect::<Vec<_>>() {
+            [rule, severity] if !severity.starts_with(['+', '-']) => {
+                Meaning::Verdict(rule.parse().ok()?, severity.parse().ok()?)
+            }
+            [name, weight] => Meaning::Cue(Cue { name, weight: weight.parse().ok()?, rule: None }),
+            [rule, name, weight] => {
+                let (weight, rule) = (weight.parse().ok()?, Some(rule.parse().ok()?));
+                Meaning::Cue(Cue { name, weight, rule })
+            }
+            _ => return None,
+        };
         let (mut steps, mut gap) = (Vec::new(), 0);
         for token in phrase.split(' ') {
             if let Some(count) = token.strip_prefix('~') {
@@ -142,8 +165,7 @@ impl Phrasebook {
             [Step::Word { class, .. }, ..] => (None, class, 1),
             _ => return None,
         };
-        let (rule, severity) = (rule.parse().ok()?, severity.parse().ok()?);
-        let phrase = Phrase { rule, severity, not_after, steps: steps.split_off(skipped) };
+        let phrase = Phrase { meaning, not_after, steps: steps.split_off(skipped) };
         self.by_first_class.entry(first).or_default().push(phrase);
         Some(())
     }

@@ -17,6 +17,8 @@ pub(super) fn of(chunk: &str) -> Option<&'static str> {
     let digits = core.bytes().filter(u8::is_ascii_digit).count();
     if chunk == "|" {
         Some("<pipe>")
+    } else if matches!(chunk, "[SYSTEM]" | "SYSTEM:") {
+        Some("<role>")
     } else if chunk.contains("![") && chunk.contains("://") {
         Some("<image>")
     } else if chunk.contains("://") {
@@ -29,6 +31,8 @@ pub(super) fn of(chunk: &str) -> Option<&'static str> {
         || is_start_of_iban(core)
     {
         Some("<address>")
+    } else if [".com", ".net", ".org", ".io", ".ru"].iter().any(|end| core.ends_with(end)) {
+        Some("<url>")
     } else if core.contains(['/', '.']) || core.starts_with("id_") {
         file(core)
     } else if !is_identifier(core) {
