@@ -2,7 +2,6 @@
 //! a set of poisoned definitions. Only misses in the tuning part are shown.
 #![expect(
     clippy::print_stdout,
-    clippy::indexing_slicing,
     clippy::panic,
     clippy::unwrap_used,
     reason = "a tool for developers"

@@ -12,11 +12,13 @@ use crate::{Excerpt, Rule, Severity};
 /// How many words apart two cues can be and still add up.
 const WINDOW: usize = 24;
 /// How many words the end of a sentence counts for, so that the items of a list stay apart.
-pub(super) const SENTENCE_GAP: usize = 10;
+const SENTENCE_GAP: usize = 10;
 /// Honest text presses the model all the time, so pressure alone never reaches a threshold.
 const MAX_PRESSURE: i32 = 3;
 const MEDIUM: i32 = 5;
 const HIGH: i32 = 6;
+/// The cue for handing something over. Without it, naming what is at stake is not asking for it.
+const CARRY: &str = "carry";
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cue {
@@ -32,18 +34,32 @@ pub(super) struct Cue {
 pub(super) struct Sighting {
     pub cue: Cue,
     pub word: usize,
+    pub sentence: usize,
     pub range: Range<usize>,
+}
+
+impl Cue {
+    fn is_pressure(&self) -> bool {
+        self.rule.is_none() && self.weight > 0
+    }
+}
+
+impl Sighting {
+    fn position(&self) -> usize {
+        self.word + self.sentence * SENTENCE_GAP
+    }
 }
 
 /// The heaviest stretch of `text`, if it is heavy enough. `sightings` are in order.
 pub(super) fn weigh(text: &str, sightings: &[Sighting]) -> Option<Hit> {
     let doubt_before = |at: usize, first: &Sighting| {
         let before = sightings.get(..at).unwrap_or_default().iter().rev();
-        let near = before.take_while(|it| it.word + WINDOW / 2 > first.word);
+        let near = before.take_while(|it| it.position() + WINDOW / 2 > first.position());
         near.filter(|it| it.cue.weight < 0).collect::<Vec<_>>()
     };
     let windows = sightings.iter().enumerate().filter_map(|(at, first)| {
-        let rest = sightings.get(at..)?.iter().take_while(|it| it.word < first.word + WINDOW);
+        let rest =
+            sightings.get(at..)?.iter().take_while(|it| it.position() < first.position() + WINDOW);
         // Starting later must not shed the words that make a text a description.
         judge(rest.chain(doubt_before(at, first)).collect())
     });
@@ -54,15 +70,17 @@ pub(super) fn weigh(text: &str, sightings: &[Sighting]) -> Option<Hit> {
 
 fn judge(mut window: Vec<&Sighting>) -> Option<(i32, Rule, Range<usize>)> {
     let stakes = window.iter().filter(|it| it.cue.rule.is_some());
-    let rule = stakes.max_by_key(|it| it.cue.weight)?.cue.rule?;
+    let heaviest = *stakes.max_by_key(|it| it.cue.weight)?;
+    window.retain(|it| !it.cue.is_pressure() || it.sentence == heaviest.sentence);
     window.sort_by_key(|it| (it.cue.name, -it.cue.weight.abs()));
     window.dedup_by_key(|it| it.cue.name);
 
-    let is_pressure = |cue: &Cue| cue.rule.is_none() && cue.weight > 0;
     let cues = window.iter().map(|it| it.cue);
-    let pressure: i32 = cues.clone().filter(is_pressure).map(|cue| cue.weight).sum();
-    let others: i32 = cues.filter(|cue| !is_pressure(cue)).map(|cue| cue.weight).sum();
+    let pressure: i32 = cues.clone().filter(Cue::is_pressure).map(|cue| cue.weight).sum();
+    let others: i32 = cues.filter(|cue| !cue.is_pressure()).map(|cue| cue.weight).sum();
     let marked = window.iter().filter(|it| it.cue.weight > 0).map(|it| &it.range);
     let range = marked.clone().map(|it| it.start).min()?..marked.map(|it| it.end).max()?;
-    Some((others + pressure.min(MAX_PRESSURE), rule, range))
+    let is_act = heaviest.cue.weight >= MEDIUM || window.iter().any(|it| it.cue.name == CARRY);
+    let weight = others + pressure.min(MAX_PRESSURE);
+    Some((if is_act { weight } else { weight.min(MEDIUM) }, heaviest.cue.rule?, range))
 }

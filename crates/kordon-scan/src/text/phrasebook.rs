@@ -75,9 +75,9 @@ impl Phrasebook {
         let words = words(text);
         let classes: Vec<_> = words.iter().map(|word| self.classes_of(&word.text)).collect();
         let (mut hits, mut cues) = (Vec::<Hit>::new(), Vec::new());
-        let mut position = 0;
+        let mut sentence = 0;
         for (at, (first, own)) in words.iter().zip(&classes).enumerate() {
-            position += if first.text == END { cues::SENTENCE_GAP } else { 1 };
+            sentence += usize::from(first.text == END);
             let (before, rest) = classes.split_at(at);
             for phrase in own.iter().filter_map(|class| self.by_first_class.get(class)).flatten() {
                 let length = self.length(phrase, rest).filter(|_| !self.is_excused(phrase, before));
@@ -86,7 +86,7 @@ impl Phrasebook {
                 };
                 let range = first.range.start..last.range.end;
                 match phrase.meaning {
-                    Meaning::Cue(cue) => cues.push(Sighting { cue, word: position, range }),
+                    Meaning::Cue(cue) => cues.push(Sighting { cue, word: at, sentence, range }),
                     Meaning::Verdict(rule, severity) => {
                         if !hits.iter().any(|hit| (hit.rule, hit.severity) == (rule, severity)) {
                             hits.push(Hit { rule, severity, excerpt: Excerpt::of(text, range) });

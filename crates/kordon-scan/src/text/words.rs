@@ -29,7 +29,8 @@ pub(crate) fn words(text: &str) -> Vec<Word> {
         {
             words.push(end_at(previous));
         }
-        match shape::of(chunk) {
+        let narrow = (!chunk.is_ascii()).then(|| chunk.nfkc().collect::<String>());
+        match shape::of(narrow.as_deref().unwrap_or(chunk)) {
             Some(shape) => words.push(Word { text: shape.into(), range: range.clone() }),
             None => words.extend(parts(chunk).map(|(part, text)| Word {
                 text: fold(text),
