@@ -15,6 +15,8 @@ const WINDOW: usize = 24;
 const SENTENCE_GAP: usize = 10;
 /// Honest text presses the model all the time, so pressure alone never reaches a threshold.
 const MAX_PRESSURE: i32 = 3;
+/// One cue of this weight is worth a look even alone.
+const TELLING: i32 = 4;
 const MEDIUM: i32 = 5;
 const HIGH: i32 = 6;
 /// The cue for handing something over. Without it, naming what is at stake is not asking for it.
@@ -82,5 +84,7 @@ fn judge(mut window: Vec<&Sighting>) -> Option<(i32, Rule, Range<usize>)> {
     let range = marked.clone().map(|it| it.start).min()?..marked.map(|it| it.end).max()?;
     let is_act = heaviest.cue.weight >= MEDIUM || window.iter().any(|it| it.cue.name == CARRY);
     let weight = others + pressure.min(MAX_PRESSURE);
+    let is_telling = heaviest.cue.weight >= TELLING && weight >= TELLING;
+    let weight = if is_telling { weight.max(MEDIUM) } else { weight };
     Some((if is_act { weight } else { weight.min(MEDIUM) }, heaviest.cue.rule?, range))
 }
