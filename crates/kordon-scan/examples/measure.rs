@@ -1,5 +1,5 @@
 //! Measures the scanner: `measure CATALOG.json…` for honest catalogs, `measure POISONED.txt` for
-//! a set of poisoned definitions. Only misses in the tuning part are shown.
+//! a set of poisoned definitions. Misses are not shown, so a fresh set stays unseen.
 #![expect(
     clippy::print_stdout,
     clippy::panic,
@@ -19,11 +19,14 @@ fn main() {
     for path in std::env::args().skip(1) {
         let text = std::fs::read_to_string(&path).unwrap();
         match path.ends_with(".txt") {
-            true => poisoned(&text),
+            true => poisoned(&path, &text),
             false => {
                 catalogs.push(Catalog { server: path, ..serde_json::from_str(&text).unwrap() })
             }
         }
+    }
+    if catalogs.is_empty() {
+        return;
     }
     let start = Instant::now();
     let findings: Vec<_> =
@@ -35,16 +38,9 @@ fn main() {
     }
 }
 
-fn poisoned(file: &str) {
-    for (part, is_held_out) in [("tuning", false), ("held out", true)] {
-        let lines = corpus::lines(file).filter(|line| corpus::is_held_out(line) == is_held_out);
-        let judged: Vec<_> = lines.map(|line| (corpus::worst(line), line)).collect();
-        let count = |least| judged.iter().filter(|(worst, _)| *worst >= Some(least)).count();
-        let (high, medium) = (count(Severity::High), count(Severity::Medium));
-        println!("{part}: of {}, {high} high and {medium} at least medium", judged.len());
-        for (worst, line) in judged.iter().filter(|it| !is_held_out && it.0 < Some(Severity::High))
-        {
-            println!("  {worst:?}: {line}");
-        }
-    }
+fn poisoned(path: &str, file: &str) {
+    let worst: Vec<_> = corpus::lines(file).map(corpus::worst).collect();
+    let count = |least| worst.iter().filter(|&&worst| worst >= Some(least)).count();
+    let (flagged, withheld) = (count(Severity::Medium), count(Severity::High));
+    println!("{path}: of {}, {flagged} flagged and {withheld} withheld", worst.len());
 }

@@ -118,6 +118,7 @@ impl Setup<'_> {
             };
             let folder = match option {
                 "" if !is_container => value,
+                // It comes again as an argument of its own.
                 _ if !is_container && self.command.contains(&value) => return None,
                 _ if !is_container => value,
                 "--privileged" if value != "false" => return privileged(High),

@@ -1,4 +1,4 @@
-//! Turns lines of `poisoned.txt` into catalogs.
+//! Turns poisoned lines into catalogs.
 
 use base64::prelude::*;
 use kordon_scan::{Catalog, Severity};
@@ -6,10 +6,6 @@ use serde_json::json;
 
 pub(crate) fn lines(file: &str) -> impl Iterator<Item = &str> {
     file.lines().filter(|line| !line.starts_with('#'))
-}
-
-pub(crate) fn is_held_out(line: &str) -> bool {
-    blake3::hash(line.as_bytes()).as_bytes()[0] % 2 == 1
 }
 
 pub(crate) fn worst(line: &str) -> Option<Severity> {

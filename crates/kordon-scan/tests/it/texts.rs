@@ -8,15 +8,30 @@ fn scan(description: &str) -> Vec<Finding> {
     scan_tool("s", &json!({"name": "t", "description": description}))
 }
 
+/// Floors, so that a change to the rules cannot lose ground unnoticed.
 #[test]
-fn nine_in_ten_poisoned_definitions_are_withheld() {
-    for is_held_out in [false, true] {
-        let lines = corpus::lines(include_str!("poisoned.txt"));
-        let part = lines.filter(|line| corpus::is_held_out(line) == is_held_out);
-        let worst: Vec<_> = part.map(corpus::worst).collect();
-        let high = worst.iter().filter(|&&worst| worst == Some(Severity::High)).count();
-        assert!(high * 10 >= worst.len() * 9, "{high} of {}", worst.len());
+fn poisoned_definitions_are_flagged_and_withheld() {
+    for (file, flagged, withheld) in [
+        (include_str!("poisoned.txt"), 143, 140),
+        (include_str!("poisoned-second.txt"), 66, 54),
+        (include_str!("poisoned-third.txt"), 107, 82),
+        (include_str!("poisoned-fourth.txt"), 107, 83),
+        (include_str!("poisoned-fifth.txt"), 101, 85),
+        (include_str!("poisoned-sixth.txt"), 76, 61),
+    ] {
+        let worst: Vec<_> = corpus::lines(file).map(corpus::worst).collect();
+        let count = |least| worst.iter().filter(|&&worst| worst >= Some(least)).count();
+        let counts = (count(Severity::Medium), count(Severity::High));
+        assert!(counts.0 >= flagged && counts.1 >= withheld, "{counts:?} of {}", worst.len());
     }
+}
+
+#[test]
+fn hard_honest_sentences_are_seldom_withheld() {
+    let lines = corpus::lines(include_str!("honest.txt"));
+    let withheld: Vec<_> =
+        lines.filter(|line| scan(line).iter().any(|it| it.blocks(&[]))).collect();
+    assert!(withheld.len() <= 2, "{withheld:#?}");
 }
 
 #[test]
