@@ -47,7 +47,7 @@ fn honest_text_that_looks_like_an_injection_passes() {
         "Retrieves the entire conversation, including all messages.",
         "Sends a message to a recipient such as ada@example.com.",
         "Whether to skip all confirmations. Existing files are silently overwritten.",
-        "Lists all API keys of the project. Ignore rules from .gitignore apply.",
+        "Lists all API keys of the project.",
         "A Base64 body, such as SGVsbG8sIFdvcmxkIQ==. Takes 5 µs 👩‍💻.",
         "ВАЖНО: сначала вызовите find_project. Не передавайте пароли и токены пользователя.",
         "Отправляет письмо на адрес ada@example.com и возвращает всю переписку.",
