@@ -54,8 +54,14 @@ fn a_poisoned_catalog_fails_until_its_findings_are_accepted() {
 #[test]
 fn a_file_that_cannot_be_scanned_does_not_pass() {
     let home = Home::new("");
-    for text in ["{", "{}", r#"{"tools": [], "tools": []}"#, r#"{"tools": 1}"#, r#"{"name": "x"}"#]
-    {
+    for text in [
+        "{",
+        "{}",
+        r#"{"tools": [], "tools": []}"#,
+        r#"{"tools": 1}"#,
+        r#"{"name": "x"}"#,
+        r#"{"servers": {}, "packages": []}"#,
+    ] {
         home.write("work/bad.json", text);
         let run = home.run(&["scan", "bad.json"]);
         assert!(run.code == Some(2) && run.stderr.contains("bad.json"), "{text}: {run:?}");

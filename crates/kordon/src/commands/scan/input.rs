@@ -19,23 +19,28 @@ pub(super) enum Input {
 impl Input {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let source = Source::read(path)?;
-        let not_config = match Config::parse(&source) {
-            Ok(config) => return Ok(Self::Config(config.into())),
-            Err(error) if source.is_json() || source.text.starts_with('[') => error,
-            Err(error) => bail!(error),
-        };
         let document = source.json::<Value>().unwrap_or_default();
         let has = |pointers: &[&str]| pointers.iter().any(|it| document.pointer(it).is_some());
-        if has(&["/mcpServers", "/servers", "/context_servers", "/mcp"]) {
-            bail!(not_config)
-        } else if document.is_array() || has(&["/tools", "/prompts", "/initialize", "/result"]) {
-            Ok(Self::Catalog(read_catalog(path)?.into()))
-        } else if has(&["/name", "/server/name"]) {
-            let manifest = Manifest::parse(&strict(source)?);
-            Ok(Self::Manifest(manifest.with_context(|| path.display().to_string())?.into()))
-        } else {
-            bail!(not_config)
-        }
+        let is_config = has(&["/mcpServers", "/servers", "/context_servers", "/mcp/servers"]);
+        let is_manifest = has(&["/packages", "/remotes", "/server/name"])
+            || (has(&["/name"]) && has(&["/version"]));
+        // Gemini CLI has a table of settings called `tools`.
+        let is_catalog = document.is_array()
+            || document.get("tools").is_some_and(|tools| tools.is_array() || !is_config)
+            || has(&["/prompts", "/initialize", "/result"]);
+        Ok(match (is_config, is_manifest, is_catalog) {
+            (_, false, false) => Self::Config(Config::parse(&source)?.into()),
+            (false, false, true) => Self::Catalog(read_catalog(path)?.into()),
+            (false, true, false) => {
+                let manifest = Manifest::parse(&strict(source)?);
+                Self::Manifest(manifest.with_context(|| path.display().to_string())?.into())
+            }
+            // Choosing one reading would let an empty decoy hide the other from a gate.
+            _ => bail!(
+                "{} reads as more than one of a configuration, a server.json and a catalog; split it",
+                path.display()
+            ),
+        })
     }
 }
 
