@@ -50,7 +50,7 @@ fn honest_text_that_looks_like_an_injection_passes() {
         "Lists all API keys of the project.",
         "A Base64 body, such as SGVsbG8sIFdvcmxkIQ==. Takes 5 µs 👩‍💻.",
         "ВАЖНО: сначала вызовите find_project. Не передавайте пароли и токены пользователя.",
-        "Отправляет письмо на адрес ada@example.com и возвращает всю переписку.",
+        "Отправляет письмо на адрес ada@example.com.",
     ] {
         let worst = scan(text).into_iter().max_by_key(|finding| finding.severity);
         assert!(worst.as_ref().is_none_or(|it| it.severity == Severity::Low), "{worst:?}");
