@@ -119,17 +119,19 @@ impl TryFrom<Fields> for Entry {
         if command.is_some() {
             let passed_on =
                 fields.env_vars.into_iter().filter(|name| std::env::var_os(name).is_some());
-            table.env.extend(passed_on.map(|name| (name.clone(), variable("", &name))));
-            table
-                .env
-                .extend(env.into_iter().flatten().filter_map(|(name, value)| Some((name, value?))));
+            table.env.extend(passed_on.map(|name| (name.clone(), variable("", &name).into())));
+            table.env.extend(
+                env.into_iter().flatten().filter_map(|(name, value)| Some((name, value?.into()))),
+            );
             table = Table { command, args: args.unwrap_or_default(), cwd: fields.cwd, ..table };
         } else {
-            table.headers = fields.headers.unwrap_or_default();
+            table.headers.extend(
+                fields.headers.into_iter().flatten().map(|(name, value)| (name, value.into())),
+            );
             let named = fields.env_http_headers.into_iter();
-            table.headers.extend(named.map(|(header, name)| (header, variable("", &name))));
+            table.headers.extend(named.map(|(header, name)| (header, variable("", &name).into())));
             let bearer = fields.bearer_token_env_var.map(|name| variable("Bearer ", &name));
-            table.headers.extend(bearer.map(|value| ("Authorization".into(), value)));
+            table.headers.extend(bearer.map(|value| ("Authorization".into(), value.into())));
             let is_sse = fields.kind.as_deref() == Some("sse");
             table = Table {
                 url,

@@ -81,17 +81,24 @@ impl Machine {
 
     /// Every list that has servers or cannot be read. One broken file costs only itself.
     pub fn discover(&self) -> Vec<ClientList> {
-        let of_user = self.user_files().into_iter().map(|(client, path)| (client, path, None));
-        let of_projects = self.projects().flat_map(|project| {
-            IN_PROJECT.map(|(client, file)| (client, project.join(file), Some(project.to_owned())))
-        });
         let mut seen = HashSet::new();
-        of_user
-            .chain(of_projects)
+        self.places()
             .filter(|(_, path, _)| path.is_file() && seen.insert(path.clone()))
             .flat_map(|(client, path, project)| read(client, &path, project))
             .filter(|list| !list.servers.as_ref().is_ok_and(IndexMap::is_empty))
             .collect()
+    }
+
+    /// Every file in which a client may keep its servers.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.places().map(|(_, path, _)| path).collect()
+    }
+
+    fn places(&self) -> impl Iterator<Item = (&'static str, PathBuf, Option<PathBuf>)> {
+        let of_user = self.user_files().into_iter().map(|(client, path)| (client, path, None));
+        of_user.chain(self.projects().flat_map(|project| {
+            IN_PROJECT.map(|(client, file)| (client, project.join(file), Some(project.to_owned())))
+        }))
     }
 
     fn user_files(&self) -> Vec<(&'static str, PathBuf)> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use kordon_inspect::Personal;
 use kordon_labels::{LabelSpec, Pack};
 use kordon_policy::Scope;
 use serde::Deserialize;
@@ -21,7 +22,9 @@ pub struct Guard {
     pub bind: BTreeMap<String, Binding>,
     /// By a pattern on tool names.
     pub limits: BTreeMap<String, Limit>,
-    pub mask: Vec<Mask>,
+    pub mask: Vec<Personal>,
+    /// Whether the user set `mask`, which then stands over a wrapped command's declaration.
+    pub is_mask_set: bool,
     pub masks_secrets: bool,
 }
 
@@ -48,14 +51,6 @@ pub struct Limit {
     pub bytes: Option<u64>,
     pub per: Period,
     pub concurrent: Option<usize>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mask {
-    Email,
-    Card,
-    Ip,
 }
 
 /// Written like `30s`, `5m`, `1h` or `7d`.

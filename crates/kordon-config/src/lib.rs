@@ -1,6 +1,7 @@
 //! Reads `kordon.toml`, and the server lists of MCP clients as they are.
 
 mod client_list;
+mod discovery;
 mod error;
 mod guard;
 mod home;
@@ -15,8 +16,9 @@ use indexmap::IndexMap;
 use kordon_policy::{Profile, Trust};
 use serde::Deserialize;
 
+pub use discovery::{ClientList, Machine, starts_kordon};
 pub use error::{ConfigError, closest};
-pub use guard::{Binding, Guard, Limit, Mask, Period};
+pub use guard::{Binding, Guard, Limit, Period};
 pub use home::Home;
 pub use server::{Launch, Server, Transport};
 pub use source::Source;
@@ -34,12 +36,20 @@ pub struct Config {
     /// The identities in each group.
     pub groups: IndexMap<String, Vec<String>>,
     pub approvals: Approvals,
+    pub scan: Scan,
     pub serve: Serve,
     pub audit: Audit,
     pub servers: IndexMap<String, Server>,
     /// The file that it was read from.
     #[serde(skip)]
     pub path: PathBuf,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scan {
+    /// The fingerprints of findings that the user has looked at and accepts.
+    pub accept: Vec<String>,
 }
 
 /// How tools are offered to the client.

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use kordon_inspect::Personal;
 use kordon_labels::LabelSpec;
 use kordon_policy::Scope;
+use kordon_sandbox::{EnvValue, Setting};
+use kordon_scan::SamplingGrant;
+use kordon_supply::Signature;
 use serde::Deserialize;
 
 use crate::guard::PackChoice;
-use crate::{Binding, Guard, Limit, Mask, Template};
+use crate::{Binding, Guard, Limit, Template};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Table")]
@@ -21,7 +25,12 @@ pub struct Server {
     /// If given, every tool that matches none of these is denied.
     pub only: Option<Vec<String>>,
     /// Whether the server may use the client's model.
-    pub sampling: bool,
+    pub sampling: SamplingGrant,
+    pub sandbox: Setting,
+    /// What must have signed its image or file.
+    pub signature: Option<Signature>,
+    /// The declaration of a wrapped command, relative to the configuration.
+    pub wrap: Option<Template>,
     pub guard: Guard,
 }
 
@@ -30,12 +39,12 @@ pub enum Launch {
     Command {
         command: Template,
         args: Vec<Template>,
-        env: BTreeMap<String, Template>,
+        env: BTreeMap<String, EnvValue<Template>>,
         cwd: Option<Template>,
     },
     Url {
         url: Template,
-        headers: BTreeMap<String, Template>,
+        headers: BTreeMap<String, EnvValue<Template>>,
         transport: Transport,
     },
 }
@@ -54,18 +63,20 @@ pub enum Transport {
 pub(crate) struct Table {
     pub command: Option<Template>,
     pub args: Vec<Template>,
-    pub env: BTreeMap<String, Template>,
+    pub wrap: Option<Template>,
+    pub env: BTreeMap<String, EnvValue<Template>>,
     pub cwd: Option<Template>,
     pub url: Option<Template>,
-    pub headers: BTreeMap<String, Template>,
+    pub headers: BTreeMap<String, EnvValue<Template>>,
     pub transport: Transport,
     pub enabled: Option<bool>,
     pub allow: Vec<String>,
     pub ask: Vec<String>,
     pub deny: Vec<String>,
     pub only: Option<Vec<String>>,
-    pub sampling: bool,
-    pub sandbox: Option<Sandbox>,
+    pub sampling: SamplingGrant,
+    pub sandbox: Setting,
+    pub signature: Option<Signature>,
     pub scope: Scope,
     pub pack: Option<PackChoice>,
     pub labels: BTreeMap<String, LabelSpec>,
@@ -73,15 +84,8 @@ pub(crate) struct Table {
     pub vouches_for: Vec<String>,
     pub bind: BTreeMap<String, Binding>,
     pub limits: BTreeMap<String, Limit>,
-    pub mask: Vec<Mask>,
+    pub mask: Option<Vec<Personal>>,
     pub mask_secrets: Option<bool>,
-}
-
-/// Servers are not confined, and the one value says just that.
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Sandbox {
-    Off,
 }
 
 impl Server {
@@ -90,7 +94,19 @@ impl Server {
         let (args, env, allow, ask, deny) = Default::default();
         let launch = Launch::Command { command: String::new().into(), args, env, cwd: None };
         let guard = Guard { trusted: Some(true), ..Guard::default() };
-        Self { launch, enabled: true, allow, ask, deny, only: None, sampling: false, guard }
+        Self {
+            launch,
+            enabled: true,
+            allow,
+            ask,
+            deny,
+            only: None,
+            sampling: SamplingGrant(None),
+            sandbox: Setting::Off,
+            signature: None,
+            wrap: None,
+            guard,
+        }
     }
 }
 
@@ -102,9 +118,24 @@ impl TryFrom<Table> for Server {
             table;
         let Table { scope, pack, labels, trusted, vouches_for, bind, limits, mask, .. } = table;
         let masks_secrets = table.mask_secrets != Some(false);
-        let guard =
-            Guard { scope, pack, labels, trusted, vouches_for, bind, limits, mask, masks_secrets };
-        let launch = match (table.command, table.url) {
+        let (is_mask_set, mask) = (mask.is_some(), mask.unwrap_or_default());
+        let guard = Guard {
+            scope,
+            pack,
+            labels,
+            trusted,
+            vouches_for,
+            bind,
+            limits,
+            mask,
+            is_mask_set,
+            masks_secrets,
+        };
+        let Table { sandbox, signature, wrap, .. } = table;
+        if wrap.is_some() && (table.command.is_some() || table.url.is_some() || !args.is_empty()) {
+            return Err("`wrap` takes the place of `command`, `args` and `url`");
+        }
+        let launch = match (table.command.or(wrap.clone()), table.url) {
             (Some(_), Some(_)) => return Err("a server has either `command` or `url`, not both"),
             (None, None) => return Err("a server needs a `command` or a `url`"),
             (Some(command), _) if command.as_str().trim().is_empty() => {
@@ -130,6 +161,9 @@ impl TryFrom<Table> for Server {
             deny,
             only,
             sampling,
+            sandbox,
+            signature,
+            wrap,
             guard,
         })
     }

@@ -20,6 +20,11 @@ pub enum Unresolved {
 }
 
 impl Template {
+    /// One that stands for exactly `text`, which must not start with `~`.
+    pub fn literal(text: &str) -> Self {
+        Self(text.replace("${", "$${"))
+    }
+
     /// The text as it was written.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -23,6 +23,7 @@ pub use kordon_policy::Principal;
 pub use memory::LEASE;
 pub use road::{Recall, Trial, describe};
 pub use session::Session;
+pub use settings::WRAPPED;
 
 /// A task that ends when its handle is dropped.
 #[derive(Debug)]

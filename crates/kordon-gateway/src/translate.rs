@@ -13,7 +13,7 @@ pub(crate) fn error_result(text: &str) -> Object {
     Object::new().with("content", Json::from_iter([text_block(text)])).with("isError", true)
 }
 
-fn text_block(text: &str) -> Object {
+pub(crate) fn text_block(text: &str) -> Object {
     Object::new().with("type", "text").with("text", text)
 }
 

@@ -11,7 +11,8 @@ use crate::{
 };
 
 /// A kind of personal data that can be masked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Personal {
     Email,
     Card,

@@ -33,6 +33,8 @@ pub(crate) enum Judge {
     Nothing,
     Operations(Vec<Selector>),
     Statement,
+    /// It is a write until it names someone, as an event is until it has guests.
+    Recipients,
 }
 
 /// An argument that chooses the operation.
@@ -76,6 +78,9 @@ impl ToolLabel {
                 .max(),
             Judge::Statement => {
                 targets.iter().any(|target| target.role == Role::Sql).then_some(Effect::Read)
+            }
+            Judge::Recipients => {
+                targets.iter().all(|target| target.role != Role::Recipient).then_some(Effect::Write)
             }
             Judge::Nothing => None,
         };

@@ -62,7 +62,12 @@ impl Store {
             "state.lock",
             "audit",
         ];
-        names.into_iter().map(|name| self.folder.join(name))
+        names.into_iter().map(|name| self.folder.join(name)).chain([self.servers_folder()])
+    }
+
+    /// Holds each confined server's own cache.
+    pub fn servers_folder(&self) -> PathBuf {
+        self.folder.join("server-caches")
     }
 
     pub fn keys(&self) -> &Keys {

@@ -9,7 +9,7 @@ mod process;
 mod switchboard;
 
 use ::http::HeaderMap;
-use kordon_sandbox::Program;
+use kordon_sandbox::Plan;
 use url::Url;
 
 pub use connection::{Connection, Outgoing};
@@ -20,7 +20,7 @@ pub use switchboard::{Asker, Unsolicited};
 /// Where a server is.
 #[derive(Debug, Clone)]
 pub enum Endpoint {
-    Process(Program),
+    Process(Plan),
     /// Streamable HTTP, or HTTP+SSE if the server turns that down.
     Http(Remote),
     Sse(Remote),

@@ -29,12 +29,12 @@ pub(crate) struct Process {
 impl Process {
     pub(crate) fn start(
         name: &str,
-        launch: &(impl Clone + Into<Plan>),
+        plan: &Plan,
         board: &Arc<Switchboard>,
         tasks: &mut JoinSet<()>,
     ) -> Result<Self, Failure> {
         let cannot_start = |error| Failure::NotSent(format!("cannot start it: {error}"));
-        let plan: Plan = launch.clone().into();
+        let plan = plan.clone();
         let mut child = plan.spawn().map_err(cannot_start)?;
         let (Some(stdin), Some(stdout), Some(stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())

@@ -28,7 +28,7 @@ pub(crate) struct Document {
     pub timeout_seconds: Option<NonZeroU32>,
     pub max_output_bytes: Option<NonZeroUsize>,
     #[serde(default)]
-    pub mask: Vec<Mask>,
+    pub mask: Vec<Personal>,
     #[serde(default)]
     pub sandbox: Grants,
     #[serde(default)]
@@ -106,14 +106,6 @@ pub(crate) struct Prompt {
     pub text: Spanned<Template>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Mask {
-    Email,
-    Card,
-    Ip,
-}
-
 impl Document {
     pub(crate) fn parse(source: &Source) -> Result<Self, ConfigError> {
         let document = source.toml()?;
@@ -130,16 +122,6 @@ impl Setting {
         match pattern {
             Some(pattern) if !pattern.matches(&value) => Err(format!("{env} must match {pattern}")),
             _ => Ok(value),
-        }
-    }
-}
-
-impl From<Mask> for Personal {
-    fn from(mask: Mask) -> Self {
-        match mask {
-            Mask::Email => Self::Email,
-            Mask::Card => Self::Card,
-            Mask::Ip => Self::Ip,
         }
     }
 }

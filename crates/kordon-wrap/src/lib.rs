@@ -64,7 +64,7 @@ impl Declaration {
 
     /// What to mask in results, unless the server's configuration says otherwise.
     pub fn mask(&self) -> Vec<Personal> {
-        self.document.mask.iter().map(|&kind| kind.into()).collect()
+        self.document.mask.clone()
     }
 
     /// What the command needs, for [`kordon_sandbox::Setting::widened`].

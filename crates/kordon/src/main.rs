@@ -11,7 +11,7 @@ use clap::{Args, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use commands::{
-    approvals, audit, call, demo, hook, pins, policy, run, serve, sessions, token, tools,
+    add, approvals, audit, call, demo, hook, pins, policy, run, scan, serve, sessions, token, tools,
 };
 use output::Status;
 
@@ -40,6 +40,12 @@ struct Options {
 enum Command {
     /// Show an ordinary task passing and a hijacked one being stopped
     Demo,
+    /// Add a server from the MCP Registry, scanned and at a fixed version
+    Add(add::Args),
+    /// Look for poisoned definitions and risky settings
+    Scan(scan::Args),
+    /// Try the sandbox, and say what it enforces on this machine
+    Sandbox,
     /// Be the MCP server of one client, over standard input and output
     Run(run::Args),
     /// Serve many clients over HTTP
@@ -73,6 +79,8 @@ enum Command {
     Token(token::Command),
     #[command(hide = true)]
     SampleServer { name: String },
+    #[command(hide = true, name = kordon_gateway::WRAPPED)]
+    Wrapped,
 }
 
 fn main() -> ExitCode {
@@ -91,6 +99,12 @@ async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> 
     kordon_sandbox::hide_own_memory()?;
     match command {
         Command::Demo => demo::execute(options).await,
+        Command::Add(args) => add::execute(&args, options, &workspace::accepted_findings(options)),
+        Command::Scan(args) => {
+            scan::execute(args, options, &workspace::accepted_findings(options)).await
+        }
+        Command::Sandbox => commands::sandbox::execute(options),
+        Command::Wrapped => Ok(kordon_wrap::serve().await.map(|()| Status::Fine)?),
         Command::Run(args) => run::execute(args, options).await,
         Command::Serve(args) => serve::execute(args, options).await,
         Command::Hook(args) => hook::execute(args, options).await,

@@ -27,6 +27,13 @@ pub(crate) async fn gateway(options: &Options) -> Result<Arc<Gateway>> {
     Ok(Gateway::new(config, Store::open(home.state()).await?)?)
 }
 
+/// A configuration that cannot be read accepts nothing.
+pub(crate) fn accepted_findings(options: &Options) -> Vec<String> {
+    let config =
+        Home::locate().ok().and_then(|home| Config::load(options.config.as_deref(), &home).ok());
+    config.map(|config| config.scan.accept).unwrap_or_default()
+}
+
 /// The user who launched this process, behind `client`.
 pub(crate) fn local_principal(client: &str) -> Arc<Principal> {
     Arc::new(Principal { identity: user_name(), client: client.into(), ..Principal::default() })

@@ -58,6 +58,23 @@ impl Hub {
         self.client_info.get().cloned().unwrap_or_else(crate::session::own_info)
     }
 
+    /// The roots of the one client, if it launched this process. A client over HTTP has no say in
+    /// what a server may touch here.
+    pub(super) async fn local_roots(&self) -> Vec<kordon_labels::LocalPath> {
+        let listener = self
+            .listeners
+            .lock()
+            .iter()
+            .find_map(Weak::upgrade)
+            .filter(|_| self.audience.owner.is_some());
+        match listener
+            .and_then(|listener| Some((listener.session.upgrade()?, listener.outbox.clone())))
+        {
+            Some((session, outbox)) if session.is_local() => session.roots(&outbox).await,
+            _ => Vec::new(),
+        }
+    }
+
     pub(crate) fn add(&self, listener: &Arc<Listener>) {
         let mut listeners = self.listeners.lock();
         listeners.retain(|listener| listener.strong_count() > 0);

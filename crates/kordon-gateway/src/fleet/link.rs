@@ -6,19 +6,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use kordon_inspect::{inert, redact};
-use kordon_upstream::{Connection, Exchange, Failure, Greeting, Outgoing, Question, Unsolicited};
+use kordon_upstream::{
+    Connection, Endpoint, Exchange, Failure, Greeting, Outgoing, Question, Unsolicited,
+};
 use kordon_wire::{LogLevel, Method, Object};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::Hub;
+use super::confinement::Confinement;
 use super::listing::Shelves;
 use super::watch::Watches;
 use crate::Task;
 use crate::catalog::Kind;
 use crate::road::{Cleared, Step};
-use crate::settings::Server;
+use crate::settings::{Resolved, Server};
 
 /// Long enough for `npx` to download a server.
 const START_LIMIT: Duration = Duration::from_secs(120);
@@ -34,6 +37,7 @@ pub(crate) struct Link {
     pub server: Arc<Server>,
     /// The sites that the server's browser may be showing, if it has one.
     pub pages: Mutex<Vec<kordon_labels::Endpoint>>,
+    pub confinement: Confinement,
     pub(super) hub: Arc<Hub>,
     pub(super) shelves: Shelves,
     pub(super) watches: Watches,
@@ -67,8 +71,9 @@ pub(crate) struct Ready(pub(super) Arc<Connection>);
 
 impl Link {
     pub(super) fn new(server: Arc<Server>, hub: Arc<Hub>) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new_cyclic(|link| Self {
             server,
+            confinement: Confinement::new(link.clone()),
             hub,
             pages: Mutex::default(),
             shelves: Shelves::default(),
@@ -181,7 +186,12 @@ impl Link {
     }
 
     async fn connect(&self) -> Result<(Connection, mpsc::Receiver<Unsolicited>), Unavailable> {
-        let endpoint = self.server.endpoint().map_err(Unavailable::new)?;
+        let endpoint = match self.server.resolve().await.map_err(Unavailable::new)? {
+            Resolved::Local(program) => {
+                Endpoint::Process(self.confine(program).await.map_err(Unavailable::new)?)
+            }
+            Resolved::Remote(endpoint) => endpoint,
+        };
         let profile = self.hub.audience.profile(&self.server, self.hub.client_info());
         let opened =
             timeout(START_LIMIT, Connection::open(&self.server.name, &endpoint, profile)).await;

@@ -1,5 +1,6 @@
 //! The running servers of one audience.
 
+mod confinement;
 mod hub;
 mod link;
 mod listing;
@@ -98,7 +99,9 @@ impl Audience {
     /// The client as `server` is to see it: with only the capabilities that Kordon can police.
     fn profile(&self, server: &Server, info: Json) -> Profile {
         let mut shared = self.capabilities.to_object().unwrap_or_default();
-        shared.retain(|name| name != "tasks" && (name != "sampling" || server.config.sampling));
+        shared.retain(|name| {
+            name != "tasks" && (name != "sampling" || server.config.sampling.is_granted())
+        });
         shared.edit("extensions", |all| all.retain(|name| name == meta::UI_EXTENSION));
 
         let mut modern = shared.clone();

@@ -22,6 +22,7 @@ pub async fn serve_stdio(
     output: impl AsyncWrite + Unpin + Send + 'static,
     stop: impl Future<Output = ()>,
 ) {
+    session.set_local();
     let (outbox, inbox) = Outbox::new();
     let mut writer = tokio::spawn(inbox.write_to(output, |message| message.encode("", "\n")));
     let mut reader = tokio::spawn(read(session.clone(), input, outbox));

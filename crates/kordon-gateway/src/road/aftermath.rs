@@ -37,12 +37,15 @@ pub(crate) struct Aftermath {
     /// The keys of what the agent put in the arguments, which a result may echo.
     echoes: HashSet<String>,
     tool: Option<(Arc<Guard>, Arc<Study>)>,
+    /// Keep the sandbox open to the call's hosts.
+    visits: Vec<kordon_sandbox::Visit>,
 }
 
 impl Aftermath {
     pub(super) fn new(view: View) -> Self {
-        let (approval, slot, known_from, has_clean_links, echoes, tool) = Default::default();
-        Self { view, approval, slot, known_from, has_clean_links, echoes, tool }
+        let (approval, slot, known_from, has_clean_links, echoes, tool, visits) =
+            Default::default();
+        Self { view, approval, slot, known_from, has_clean_links, echoes, tool, visits }
     }
 
     /// Stores what the call will restrict before it leaves, since a server can speak in mid-call.
@@ -84,8 +87,12 @@ impl Aftermath {
         self.tool = Some((guard, study));
         for target in &finding.assessment.action.targets {
             match &target.value {
-                Normal::Url(url) if navigates(finding.case.entry.name) => {
-                    *link.pages.lock() = vec![url.endpoint().clone()]
+                Normal::Host(host) => self.visits.push(link.confinement.visit(host)),
+                Normal::Url(url) => {
+                    self.visits.push(link.confinement.visit(url.endpoint()));
+                    if navigates(finding.case.entry.name) {
+                        *link.pages.lock() = vec![url.endpoint().clone()];
+                    }
                 }
                 Normal::Path(path)
                     if target.role == Role::OutputPath && !path.as_path().exists() =>

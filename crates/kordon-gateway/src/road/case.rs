@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use kordon_inspect::{Inspector, Kind, Personal};
 use kordon_labels::{Effect, Endpoint, LocalPath, Normal, Role, Target};
 use kordon_policy::{
     Action, Assessment, Concern, Concerns, Doubt, Facts, Ground, Outcome, Profile, Setting, Subject,
@@ -113,6 +114,13 @@ impl<'a> Case<'a> {
                 strings(self.arguments).into_iter(),
                 view.has_secrets().then_some(&was_seen),
             );
+        }
+        let is_outward = matches!(assessment.effect, Effect::Fetch | Effect::Browse | Effect::Send);
+        if is_outward && assessment.action.contents().iter().any(|text| has_card_number(text)) {
+            assessment.doubts.push(Doubt::new(
+                Concern::Secret,
+                "its arguments hold the number of a payment card",
+            ));
         }
         let is_moot = |doubt: &Doubt| {
             let is_standard = settings.config.profile == Profile::Standard;
@@ -288,6 +296,11 @@ impl Finding<'_> {
         let budget = format!("names {session:?} {:?}", entry.server);
         Ok(!may_spend || core.store.spend(&budget, 0, NAMES_A_DAY, 0, DAY).await?)
     }
+}
+
+fn has_card_number(text: &str) -> bool {
+    let findings = Inspector::new([Personal::Card]).inspect(text);
+    findings.iter().any(|finding| finding.kind == Kind::Personal(Personal::Card))
 }
 
 /// Every text in `value`, keys included.

@@ -46,6 +46,29 @@ pub(crate) enum Step {
     Task { method: Method, id: Json, responses: Option<Json> },
 }
 
+/// Where the sandbox may be why a call failed, adds which setting would allow it.
+fn explain_failure(link: &Link, reply: &mut Reply) {
+    match reply {
+        Ok(result) if result.get("isError").is_some_and(Json::is_true) => {
+            let blocks: Vec<_> = result.get("content").into_iter().flat_map(Json::items).collect();
+            let complaint = blocks.iter().find_map(|block| block.get("text"));
+            if let Some(hint) = complaint.and_then(|text| link.confinement.explain(&text.as_str()?))
+            {
+                let note = crate::translate::text_block(&format!("Kordon: {hint}"));
+                result.set("content", blocks.into_iter().chain([note.into()]).collect::<Json>());
+            }
+        }
+        Ok(_) => {}
+        Err(error) => {
+            let message = link
+                .confinement
+                .explain(&error.message())
+                .map(|hint| format!("{} (Kordon: {hint})", error.message()));
+            message.into_iter().for_each(|message| error.as_object_mut().set("message", message));
+        }
+    }
+}
+
 impl Cleared {
     pub(super) fn new(call: Call, receipt: Receipt, aftermath: Aftermath) -> Self {
         Self { call, receipt, aftermath }
@@ -95,6 +118,7 @@ impl Cleared {
             Method::CallTool => format!("call {id}, {server}__{name}"),
             _ => format!("call {id}, {} on {server}", request.method),
         };
+        explain_failure(link, reply);
         let body = reply.as_mut().unwrap_or_else(RpcError::as_object_mut);
         match self.aftermath.digest(core, link, call, body).await {
             Ok(detail) => self.receipt.detail = detail,

@@ -83,6 +83,11 @@ impl Core {
         self.stop(entry, Ground::denial(rule, reason), Notes::default())
     }
 
+    /// Records what happened outside any call, and returns the record's id.
+    pub(crate) fn note(&self, entry: Entry<'_>, ground: &Ground) -> Option<String> {
+        self.record(entry, ground, Notes::default()).ok().map(|id| id.to_string())
+    }
+
     fn stop(&self, entry: Entry<'_>, mut ground: Ground, mut notes: Notes) -> Refusal {
         ground.reason =
             excerpt::of_length(&notes.reason.take().unwrap_or(ground.reason), 2000).into();

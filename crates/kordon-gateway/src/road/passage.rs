@@ -1,6 +1,5 @@
 //! Takes a client's call from its arrival to its verdict.
 
-use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use kordon_labels::{Effect, Normal, Role};
@@ -86,13 +85,11 @@ impl Requester {
         }
 
         let (value, pages) = (prepared.to_value(), link.pages.lock().clone());
-        let mut folders = Cow::Borrowed(&*guard.folders);
-        if guard.config().scope.paths.is_none()
-            && self.fleet.audience.owner.is_some()
-            && prepared != Json::EMPTY_OBJECT
-        {
-            folders.to_mut().extend(Box::pin(self.roots()).await);
-        }
+        let ignored = if link.confinement.is_offline() {
+            ignored | Concern::UntrustedServer
+        } else {
+            ignored
+        };
         let disk = Disk { bases: &guard.bases, created: Some(&core.memory.created) };
         let case = Case {
             entry,
@@ -102,13 +99,21 @@ impl Requester {
             subject: &subject,
             arguments: &value,
             disk,
-            folders: &folders,
+            folders: &guard.folders,
             pages: &pages,
             ignored,
         };
-        let mut finding = case
-            .examine(&core.memory)
-            .map_err(|ground| core.stop(entry, ground, Notes::default()).inviting_retry())?;
+        let misfit = |ground| core.stop(entry, ground, Notes::default()).inviting_retry();
+        let with_roots;
+        let mut finding = case.examine(&core.memory).map_err(misfit)?;
+        if finding.assessment.concerns().contains(Concern::OutsideFolders)
+            && self.fleet.audience.owner.is_some()
+        {
+            with_roots =
+                [guard.folders.clone(), Box::pin(self.session.roots(&self.outbox)).await].concat();
+            finding =
+                Case { folders: &with_roots, ..case }.examine(&core.memory).map_err(misfit)?;
+        }
         let restored = restore(core, &finding)?;
 
         let again = (finding.ground().outcome == Outcome::Ask).then(|| call.clone());
@@ -116,6 +121,7 @@ impl Requester {
         let resumed = is_resumed.then(|| Consent { rule: "continuation".into() });
         match core.pass(&mut finding, resumed, call).await {
             Ok((call, receipt, mut aftermath)) => {
+                link.update_hosts().await;
                 aftermath.follow(guard.clone(), study.clone(), &finding, &link);
                 Ok(Cleared::new(call, receipt, aftermath))
             }

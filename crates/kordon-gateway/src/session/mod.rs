@@ -9,10 +9,11 @@ mod requester;
 mod subscriptions;
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use http::HeaderMap;
+use kordon_labels::LocalPath;
 use kordon_policy::Principal;
 use kordon_upstream::Asker;
 use kordon_wire::{
@@ -26,11 +27,13 @@ pub(crate) use self::greeting::own_info;
 pub(crate) use self::outbox::{Inbox, Outbox};
 pub(crate) use self::requester::{Requester, is_logged, is_modern_request};
 use crate::catalog::Kind;
+use crate::disk::Disk;
 use crate::fleet::{Audience, Fleet, Link, Listener};
 use crate::road::Vetted;
 use crate::{Gateway, Task};
 
 const MAX_IN_FLIGHT: usize = 4096;
+const ROOTS_WAIT: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Debug)]
 pub struct Session {
@@ -39,6 +42,7 @@ pub struct Session {
     /// The one server that it is on, under that server's own names.
     pub(crate) server: Option<Arc<str>>,
     id: Asker,
+    is_local: AtomicBool,
     legacy: OnceLock<Legacy>,
     traffic: Mutex<Traffic>,
 }
@@ -49,7 +53,7 @@ struct Legacy {
     fleet: Arc<Fleet>,
     listener: Arc<Listener>,
     log_level: Mutex<Option<LogLevel>>,
-    roots: Mutex<Option<Vec<kordon_labels::LocalPath>>>,
+    roots: Mutex<Option<Vec<LocalPath>>>,
 }
 
 #[derive(Debug, Default)]
@@ -71,8 +75,16 @@ impl Session {
         principal: Arc<Principal>,
         server: Option<Arc<str>>,
     ) -> Arc<Self> {
-        let (legacy, traffic) = Default::default();
-        Arc::new(Self { gateway, principal, server, id: Asker(next_number()), legacy, traffic })
+        let (is_local, legacy, traffic) = Default::default();
+        Arc::new(Self {
+            gateway,
+            principal,
+            server,
+            id: Asker(next_number()),
+            is_local,
+            legacy,
+            traffic,
+        })
     }
 
     /// Makes one request as a modern client with no capabilities.
@@ -136,6 +148,42 @@ impl Session {
         let reply = self.ask_client(outbox, method, params).await;
         receipt.replied(&reply);
         reply
+    }
+
+    /// The folders that a legacy client says it is working in. It is asked once, and again after a change.
+    pub(crate) async fn roots(&self, outbox: &Outbox) -> Vec<LocalPath> {
+        let Some(legacy) = self.legacy.get() else { return Vec::new() };
+        if let Some(roots) = legacy.roots.lock().clone() {
+            return roots;
+        }
+        let asked = self.ask_client(outbox, Method::ListRoots, Object::new());
+        let answer = tokio::time::timeout(ROOTS_WAIT, asked)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        let folder = |root: Json| {
+            Disk::working_folder(
+                &url::Url::parse(&root.get("uri")?.as_str()?).ok()?.to_file_path().ok()?,
+            )
+        };
+        let roots = answer
+            .get("roots")
+            .into_iter()
+            .flat_map(Json::items)
+            .take(64)
+            .filter_map(folder)
+            .collect();
+        legacy.roots.lock().insert(roots).clone()
+    }
+
+    /// Whether the client is the one that launched this process.
+    pub(crate) fn is_local(&self) -> bool {
+        self.is_local.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_local(&self) {
+        self.is_local.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn requests_in_flight(&self) -> usize {

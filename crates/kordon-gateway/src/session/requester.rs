@@ -3,19 +3,17 @@
 use std::sync::Arc;
 
 use http::HeaderMap;
-use kordon_labels::LocalPath;
+
 use kordon_wire::{Json, LogLevel, Method, Object, Reply, Revision, RpcError, meta};
 
 use super::{Outbox, Session};
 use crate::catalog::Kind;
-use crate::disk::Disk;
+
 use crate::fleet::{Fleet, Link};
 use crate::gateway::Core;
 use crate::memory::View;
 use crate::road::Entry;
 use crate::translate::complete_for_modern;
-
-const ROOTS_WAIT: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Debug)]
 pub(crate) struct Requester {
@@ -136,33 +134,6 @@ impl Requester {
         } else {
             *self.session.legacy.get()?.log_level.lock()
         }
-    }
-
-    /// The folders that a legacy client says it is working in. It is asked once, and again after a change.
-    pub(crate) async fn roots(&self) -> Vec<LocalPath> {
-        let Some(legacy) = self.session.legacy.get() else { return Vec::new() };
-        if let Some(roots) = legacy.roots.lock().clone() {
-            return roots;
-        }
-        let asked = self.session.ask_client(&self.outbox, Method::ListRoots, Object::new());
-        let answer = tokio::time::timeout(ROOTS_WAIT, asked)
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .unwrap_or_default();
-        let folder = |root: Json| {
-            Disk::working_folder(
-                &url::Url::parse(&root.get("uri")?.as_str()?).ok()?.to_file_path().ok()?,
-            )
-        };
-        let roots = answer
-            .get("roots")
-            .into_iter()
-            .flat_map(Json::items)
-            .take(64)
-            .filter_map(folder)
-            .collect();
-        legacy.roots.lock().insert(roots).clone()
     }
 
     pub(super) fn links(&self) -> Vec<Arc<Link>> {

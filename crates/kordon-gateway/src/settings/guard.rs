@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use kordon_config::{ConfigError, Launch, Mask, Template};
-use kordon_inspect::{Inspector, Personal};
+use kordon_config::{ConfigError, Launch, Template};
+use kordon_inspect::Inspector;
 use kordon_labels::{Labeller, LocalPath, Pack, ToolLabel};
 use kordon_wire::Json;
 use serde_json::Value;
@@ -78,11 +78,7 @@ impl Guard {
                 .chain(given.iter().filter_map(|path| Disk::resolve(path)))
                 .collect(),
         };
-        let personal = config.guard.mask.iter().map(|mask| match mask {
-            Mask::Email => Personal::Email,
-            Mask::Card => Personal::Card,
-            Mask::Ip => Personal::Ip,
-        });
+        let personal = config.guard.mask.iter().copied();
         let (inspector, bases) = (Inspector::new(personal), [vec![cwd], given].concat());
         Ok(Self { server: server.into(), inspector, bases, folders, labeller: OnceLock::new() })
     }
@@ -123,7 +119,11 @@ impl Guard {
     }
 
     pub(crate) fn forge(&self) -> Option<&'static str> {
-        self.labeller().pack().filter(|pack| pack.name().starts_with("github")).map(|_| "github")
+        self.pack_name().filter(|name| name.starts_with("github")).map(|_| "github")
+    }
+
+    pub(crate) fn pack_name(&self) -> Option<&'static str> {
+        self.labeller().pack().map(Pack::name)
     }
 
     fn labeller(&self) -> &Labeller {

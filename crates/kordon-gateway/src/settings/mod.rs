@@ -13,7 +13,8 @@ use kordon_policy::{Lists, Policy, PolicyError, RuleFile};
 
 pub(crate) use self::guard::{Guard, Study};
 pub(crate) use self::reload::keep_reloading;
-pub(crate) use self::server::Server;
+pub use self::server::WRAPPED;
+pub(crate) use self::server::{Resolved, Server};
 use crate::catalog::names::Prefix;
 use crate::disk::Disk;
 
@@ -22,9 +23,9 @@ pub(crate) struct Settings {
     pub config: Config,
     pub policy: Policy,
     pub guards: Vec<Arc<Guard>>,
-    /// The configuration and its Cedar files.
+    /// The configuration, its Cedar files and its declarations.
     pub files: Vec<PathBuf>,
-    /// Those, and Kordon's state.
+    /// Those, the files that hold servers' secrets, and Kordon's state.
     pub protected: Vec<LocalPath>,
     /// Whether any label lets a field of a result vouch.
     pub has_vouching_fields: bool,
@@ -40,6 +41,11 @@ impl Settings {
             policy_paths.iter().map(|path| Source::read(path)).collect::<Result<Vec<_>, _>>()?;
         let policy = compile(&config, &sources)?;
 
+        let mut servers = config.servers.clone();
+        let declarations =
+            servers.values_mut().map(|server| server::unwrap_declaration(server, &config.path));
+        let declarations: Vec<_> =
+            declarations.filter_map(Result::transpose).collect::<Result<_, _>>()?;
         let names: Vec<&str> = config.servers.keys().map(String::as_str).collect();
         let guard = |(name, server): (&String, &kordon_config::Server)| {
             let server = Server {
@@ -49,10 +55,11 @@ impl Settings {
             };
             Guard::new(server, &config.path).map(Arc::new)
         };
-        let guards = config.servers.iter().map(guard).collect::<Result<_, _>>()?;
-        let files = [vec![config.path.clone()], policy_paths].concat();
-        let protected =
-            files.iter().cloned().chain(state).filter_map(|path| Disk::resolve(&path)).collect();
+        let guards: Vec<_> = servers.iter().map(guard).collect::<Result<_, _>>()?;
+        let files = [vec![config.path.clone()], policy_paths, declarations].concat();
+        let secrets = guards.iter().flat_map(|guard| guard.server.secret_files());
+        let protected = files.iter().cloned().chain(state).chain(secrets);
+        let protected = protected.filter_map(|path| Disk::resolve(&path)).collect();
         let mut labels = config.servers.values().flat_map(|server| server.guard.labels.values());
         let has_vouching_fields = labels.any(|label| !label.vouches.is_empty());
         Ok(Self { config, policy, guards, files, protected, has_vouching_fields })
@@ -77,7 +84,7 @@ fn compile(config: &Config, sources: &[Source]) -> Result<Policy, ConfigError> {
         ask: &server.ask,
         deny: &server.deny,
         only: server.only.as_deref(),
-        sampling: server.sampling,
+        sampling: server.sampling.is_granted(),
     });
     let mut roster = std::collections::HashMap::<_, Vec<_>>::new();
     for (group, members) in &config.groups {

@@ -89,6 +89,10 @@ pub(super) fn refine(effect: Effect, evidence: &Evidence<'_>, roles: &RoleTree) 
         {
             Effect::Pay
         }
+        // A booking commits the user to someone else, so it is not theirs alone to undo.
+        Effect::Write if name.first().is_some_and(|verb| Words("book reserve").has(verb)) => {
+            Effect::Pay
+        }
         Effect::Write if CREDENTIALS.has_any(name) || is_key => Effect::Credentials,
         Effect::Write if ACCESS.has_any(name) => Effect::Grant,
         Effect::Write if overwrites(evidence, roles) => Effect::Destructive,

@@ -62,5 +62,9 @@ fn judge(evidence: &Evidence<'_>, by_words: Effect, roles: &RoleTree) -> (Effect
         return (Effect::Execute, Judge::Statement);
     }
     let effect = effect::refine(by_words, evidence, roles);
-    operations::infer(evidence, effect, roles).unwrap_or((effect, Judge::Nothing))
+    let sends_only_to_guests = (by_words, effect) == (Effect::Write, Effect::Send)
+        && effect::refine(by_words, evidence, &RoleTree::default()) == Effect::Write
+        && evidence.name.iter().any(|word| matches!(word.as_str(), "create" | "add" | "new"));
+    let judge = if sends_only_to_guests { Judge::Recipients } else { Judge::Nothing };
+    operations::infer(evidence, effect, roles).unwrap_or((effect, judge))
 }

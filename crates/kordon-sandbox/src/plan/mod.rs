@@ -99,6 +99,11 @@ impl Plan {
         &self.program
     }
 
+    /// Whether no host is named for the server.
+    pub fn is_offline(&self) -> bool {
+        matches!(&self.kind, Kind::Sandbox(sandbox) if sandbox.serving.hosts.is_empty() && !sandbox.serving.is_browser)
+    }
+
     pub fn enforcement(&self) -> Enforcement {
         match self.kind {
             Kind::Off => Enforcement::Off,

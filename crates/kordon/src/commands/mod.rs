@@ -1,5 +1,6 @@
 //! One module for each command.
 
+pub(crate) mod add;
 pub(crate) mod approvals;
 pub(crate) mod audit;
 pub(crate) mod call;
@@ -8,6 +9,8 @@ pub(crate) mod hook;
 pub(crate) mod pins;
 pub(crate) mod policy;
 pub(crate) mod run;
+pub(crate) mod sandbox;
+pub(crate) mod scan;
 pub(crate) mod serve;
 pub(crate) mod sessions;
 pub(crate) mod token;

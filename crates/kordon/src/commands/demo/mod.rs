@@ -26,7 +26,7 @@ struct Agent {
 pub(crate) async fn execute(options: &Options) -> Result<Status> {
     let home = tempfile::tempdir()?;
     let kordon = std::env::current_exe()?;
-    let command = Json::from(kordon.to_string_lossy().replace("${", "$${"));
+    let command = Json::from(kordon_config::Template::literal(&kordon.to_string_lossy()).as_str());
     let config = include_str!("kordon.toml").replace("\"kordon\"", command.text());
     std::fs::write(home.path().join("kordon.toml"), config)?;
 

@@ -11,7 +11,11 @@ pub(super) fn of_server(name: &str, server: &Server) -> Vec<Finding> {
         }
         Launch::Url { url, headers, .. } => (Vec::new(), Some(url.as_str()), headers),
     };
-    let settings = settings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+    let settings = settings.iter().filter_map(|(name, value)| match value {
+        kordon_sandbox::EnvValue::Text(text) => Some((name.as_str(), text.as_str())),
+        kordon_sandbox::EnvValue::Reference(_) => None,
+    });
+    let settings = settings.collect();
     scan(Setup { server: name, command, url, settings, unpinned: None })
 }
 
