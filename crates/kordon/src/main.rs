@@ -15,6 +15,10 @@ use commands::{
 };
 use output::Status;
 
+/// A call makes many small allocations, which this does at half the cost of the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A security gateway between AI agents and their MCP servers.
 #[derive(Debug, Parser)]
 #[command(version, after_help = "Exit status: 0 fine, 1 a check failed, 2 could not run.")]
