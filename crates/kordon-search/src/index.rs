@@ -59,10 +59,12 @@ impl Index {
     /// For each tool, its best match for `term`. Several synonyms count no more than one.
     fn evidence(&self, term: &str) -> Vec<Evidence> {
         let mut best = vec![Evidence::default(); self.tools];
-        let related = synonyms::of(term).iter().map(|other| (other.as_str(), SYNONYM));
-        for (variant, trust) in iter::once((term, 1.0)).chain(related) {
-            // A rare synonym of a common word says no more than that word did.
-            let weight = trust * self.rarity(variant).min(self.rarity(term));
+        let related = synonyms::of(term).iter().map(String::as_str);
+        // "Find" is a rare word for a common idea, so it tells less than its own count suggests.
+        let own = self.rarity(term);
+        let idea = related.clone().map(|other| self.rarity(other)).fold(own, f32::min);
+        for (variant, trust) in iter::once((term, 1.0)).chain(related.map(|it| (it, SYNONYM))) {
+            let weight = trust * own.midpoint(idea);
             for &Posting { tool, count, name_share } in self.postings(variant) {
                 if let Some(best) = best.get_mut(tool) {
                     best.relevance = best.relevance.max(weight * count / (count + SATURATION));
