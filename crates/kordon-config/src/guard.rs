@@ -26,6 +26,28 @@ pub struct Guard {
     /// Whether the user set `mask`, which then stands over a wrapped command's declaration.
     pub is_mask_set: bool,
     pub masks_secrets: bool,
+    /// Patterns on the tools that stay listed when the rest are loaded lazily.
+    pub listed: Vec<String>,
+    /// By the server's own name for the tool.
+    pub overrides: BTreeMap<String, Override>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Override {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub hide: bool,
+    /// Arguments that always have these values, and are not shown.
+    pub fix: serde_json::Map<String, serde_json::Value>,
+    pub hide_arguments: Vec<String>,
+}
+
+impl Override {
+    pub fn conceals(&self, argument: &str) -> bool {
+        self.fix.contains_key(argument)
+            || self.hide_arguments.iter().any(|hidden| hidden == argument)
+    }
 }
 
 /// A pack's name, or `"none"`.

@@ -18,7 +18,7 @@ use serde::Deserialize;
 
 pub use discovery::{ClientList, Machine, starts_kordon};
 pub use error::{ConfigError, closest};
-pub use guard::{Binding, Guard, Limit, Period};
+pub use guard::{Binding, Guard, Limit, Override, Period};
 pub use home::Home;
 pub use server::{Launch, Server, Transport};
 pub use source::Source;
@@ -32,6 +32,8 @@ pub struct Config {
     /// Cedar files, relative to this one.
     pub policies: Vec<Template>,
     pub tools: Listing,
+    /// Whether to offer the tool that runs JavaScript.
+    pub scripts: bool,
     pub trust: Trust,
     /// The identities in each group.
     pub groups: IndexMap<String, Vec<String>>,
@@ -53,11 +55,13 @@ pub struct Scan {
 }
 
 /// How tools are offered to the client.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Listing {
     #[default]
     All,
+    /// A few fixed tools that search for the others and call them.
+    Lazy,
 }
 
 #[derive(Debug, Clone, Deserialize)]

@@ -11,7 +11,7 @@ use kordon_supply::Signature;
 use serde::Deserialize;
 
 use crate::guard::PackChoice;
-use crate::{Binding, Guard, Limit, Template};
+use crate::{Binding, Guard, Limit, Override, Template};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Table")]
@@ -86,6 +86,8 @@ pub(crate) struct Table {
     pub limits: BTreeMap<String, Limit>,
     pub mask: Option<Vec<Personal>>,
     pub mask_secrets: Option<bool>,
+    pub listed: Vec<String>,
+    pub overrides: BTreeMap<String, Override>,
 }
 
 impl Server {
@@ -119,6 +121,21 @@ impl TryFrom<Table> for Server {
         let Table { scope, pack, labels, trusted, vouches_for, bind, limits, mask, .. } = table;
         let masks_secrets = table.mask_secrets != Some(false);
         let (is_mask_set, mask) = (mask.is_some(), mask.unwrap_or_default());
+        let Table { listed, overrides, .. } = table;
+        let mut aliases = std::collections::HashSet::new();
+        if !overrides
+            .values()
+            .filter_map(|change| change.name.as_ref())
+            .all(|name| is_tool_name(name) && aliases.insert(name))
+        {
+            return Err(
+                "each override's `name` must be its own, and made of letters, digits, `_` and `-`",
+            );
+        }
+        // A hidden tool is a denied one, so that no other way leads to it.
+        let hidden =
+            overrides.iter().filter(|(_, change)| change.hide).map(|(tool, _)| tool.clone());
+        let deny = deny.into_iter().chain(hidden).collect();
         let guard = Guard {
             scope,
             pack,
@@ -130,6 +147,8 @@ impl TryFrom<Table> for Server {
             mask,
             is_mask_set,
             masks_secrets,
+            listed,
+            overrides,
         };
         let Table { sandbox, signature, wrap, .. } = table;
         if wrap.is_some() && (table.command.is_some() || table.url.is_some() || !args.is_empty()) {
@@ -167,6 +186,11 @@ impl TryFrom<Table> for Server {
             guard,
         })
     }
+}
+
+fn is_tool_name(name: &str) -> bool {
+    (1..=64).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
 fn could_be_http(url: &str) -> bool {

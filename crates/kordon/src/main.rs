@@ -85,6 +85,8 @@ enum Command {
     SampleServer { name: String },
     #[command(hide = true, name = kordon_gateway::WRAPPED)]
     Wrapped,
+    #[command(hide = true, name = kordon_gateway::SCRIPT_ENGINE)]
+    ScriptEngine,
 }
 
 fn main() -> ExitCode {
@@ -109,6 +111,7 @@ async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> 
         }
         Command::Sandbox => commands::sandbox::execute(options),
         Command::Wrapped => Ok(kordon_wrap::serve().await.map(|()| Status::Fine)?),
+        Command::ScriptEngine => Ok(kordon_script::serve().map(|()| Status::Fine)?),
         Command::Run(args) => run::execute(args, options).await,
         Command::Serve(args) => serve::execute(args, options).await,
         Command::Hook(args) => hook::execute(args, options).await,

@@ -8,12 +8,15 @@ use serde::Serialize;
 
 use super::Kind;
 use crate::Session;
+use crate::offer::overrides;
 
 #[derive(Debug, Default)]
 pub struct Survey {
     pub tools: Vec<ToolRow>,
     /// Servers that could not be listed, each with the cause.
     pub unavailable: Vec<(String, String)>,
+    /// A sentence for each override that does not fit.
+    pub misfits: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -30,6 +33,9 @@ pub struct ToolRow {
     pub note: String,
     pub digest: Option<String>,
     pub definition: Option<Json>,
+    /// The definition with the user's overrides.
+    #[serde(skip)]
+    pub offered: Option<Json>,
 }
 
 /// A tool's effect and its arguments' roles, each with who said so.
@@ -93,8 +99,15 @@ impl Session {
                 label: None,
                 digest: None,
                 definition: None,
+                offered: None,
             };
+            survey.misfits.extend(overrides::misfits(guard, &list));
             for entry in &list.entries {
+                let mut offered = entry.definition.clone();
+                overrides::reshape(guard, &entry.name, &mut offered);
+                let name = server
+                    .prefix
+                    .combine(overrides::alias(guard, &list, &entry.name).unwrap_or(&entry.name));
                 let study = entry.study(guard);
                 let ground = settings.policy.judge_in_general(
                     &self.principal,
@@ -112,6 +125,8 @@ impl Session {
                     label: Some((&study.label).into()),
                     digest: entry.digest.clone(),
                     definition,
+                    offered: Some(offered.into()),
+                    name,
                     ..row
                 });
             }

@@ -36,6 +36,7 @@ pub(crate) struct Audience {
 pub(crate) struct Fleet {
     pub audience: Audience,
     pub hub: Arc<Hub>,
+    pub showcase: Mutex<Option<Arc<crate::offer::Showcase>>>,
     links: Mutex<Vec<Arc<Link>>>,
     last_used: Mutex<Instant>,
 }
@@ -46,7 +47,7 @@ impl Fleet {
         let hub = Arc::new(Hub::new(core.clone(), audience.clone()));
         let link = |server: &Arc<Server>| Link::new(server.clone(), hub.clone());
         let links = Mutex::new(core.settings().servers().map(link).collect());
-        Self { audience, hub, links, last_used: Instant::now().into() }
+        Self { audience, hub, showcase: Mutex::default(), links, last_used: Instant::now().into() }
     }
 
     /// The servers of a session that is on `only` one, or on all.

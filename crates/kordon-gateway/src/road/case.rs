@@ -60,12 +60,7 @@ impl<'a> Case<'a> {
         let is_checked = study
             .validate(self.arguments)
             .transpose()
-            .map_err(|fault| {
-                Ground::denial(
-                    "schema",
-                    format!("the arguments do not fit the tool's schema ({fault})"),
-                )
-            })?
+            .map_err(|fault| Ground::denial("schema", format!("{} ({fault})", super::MISFIT)))?
             .is_some();
         let setting = Setting {
             server: entry.server,

@@ -118,6 +118,12 @@ impl Cleared {
             Method::CallTool => format!("call {id}, {server}__{name}"),
             _ => format!("call {id}, {} on {server}", request.method),
         };
+        // Only Kordon speaks for Kordon.
+        if let Ok(result) = reply
+            && result.get(meta::KEY).is_some_and(|meta| meta.get(meta::DECISION).is_some())
+        {
+            result.edit(meta::KEY, |meta| meta.remove(meta::DECISION));
+        }
         explain_failure(link, reply);
         let body = reply.as_mut().unwrap_or_else(RpcError::as_object_mut);
         match self.aftermath.digest(core, link, call, body).await {

@@ -32,6 +32,8 @@ pub use self::trial::{Recall, Trial};
 use crate::gateway::Core;
 use crate::memory::View;
 
+/// How the reason starts when arguments are refused by the schema.
+pub(crate) const MISFIT: &str = "the arguments do not fit the tool's schema";
 const MAX_SESSIONS: usize = 4096;
 
 /// What the journal is told about a request.

@@ -15,6 +15,7 @@ use crate::disk::Disk;
 use crate::gateway::Core;
 use crate::masking::{Masker, has_placeholder};
 use crate::memory::View;
+use crate::offer::Entrance;
 use crate::session::Requester;
 use crate::settings::{Guard, Study};
 
@@ -113,6 +114,12 @@ impl Requester {
                 [guard.folders.clone(), Box::pin(self.session.roots(&self.outbox)).await].concat();
             finding =
                 Case { folders: &with_roots, ..case }.examine(&core.memory).map_err(misfit)?;
+        }
+        if self.entrance == Entrance::LazyRead && finding.assessment.effect != Effect::Read {
+            return Err(core
+                .reject(entry, "entrance", "this call does more than read; use call_tool")
+                .inviting_retry()
+                .into());
         }
         let restored = restore(core, &finding)?;
 

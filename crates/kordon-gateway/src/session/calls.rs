@@ -10,10 +10,14 @@ use kordon_upstream::Outgoing;
 use kordon_wire::{Json, Method, Object, Reply, RpcError, header, meta};
 
 use super::Requester;
-use crate::catalog::{Entry, Kind};
+use crate::catalog::{Entry, Kind, List};
 use crate::fleet::{Link, Unavailable};
 use crate::flight::{Flight, unanswered};
-use crate::road::{Call, Stopped};
+use crate::memory::View;
+use crate::offer::{Entrance, Fixed, overrides};
+use crate::road::{self, Call, Stopped};
+use crate::settings::Guard;
+use crate::translate::text_block;
 
 /// Why a name leads nowhere.
 pub(super) enum Miss {
@@ -22,8 +26,26 @@ pub(super) enum Miss {
 }
 
 impl Requester {
-    /// Calls a tool or gets a prompt.
-    pub(super) async fn call_named(
+    pub(super) async fn call_tool(&self, params: Object) -> Reply {
+        let name = params.str("name").unwrap_or_default();
+        let arguments = params
+            .get("arguments")
+            .filter(|value| !value.is_null())
+            .cloned()
+            .unwrap_or(Json::EMPTY_OBJECT);
+        // A host's hook announces the call as the model wrote it.
+        let view =
+            self.core().memory.view_of_call(&self.session.principal, &name, &arguments).await;
+        view.into_iter().for_each(|view| _ = self.attribution.set(view));
+        let fixed = Fixed::named(&name, &self.core().settings().config);
+        match fixed {
+            Some(tool) => Box::pin(self.call_fixed(tool, params)).await,
+            None => self.call_named(Kind::Tools, &Method::CallTool, params).await,
+        }
+    }
+
+    /// Calls a server's tool, or gets a prompt.
+    pub(crate) async fn call_named(
         &self,
         kind: Kind,
         method: &Method,
@@ -40,11 +62,43 @@ impl Requester {
         if *entry.name != name {
             params.set("name", &*entry.name);
         }
+        let guard = self
+            .core()
+            .settings()
+            .guard(&link.server.name)
+            .cloned()
+            .filter(|_| kind == Kind::Tools);
+        if let Some(change) =
+            guard.as_ref().and_then(|guard| guard.config().overrides.get(&*entry.name))
+            && let Err(argument) =
+                params.edit("arguments", |arguments| overrides::fill(change, arguments))
+        {
+            let (view, arguments) =
+                (View::blank(self.session.principal.clone()), params.object("arguments").into());
+            let refused = road::Entry {
+                view: &view,
+                method,
+                server: &link.server.name,
+                name: &entry.name,
+                definition: "",
+                arguments: &arguments,
+            };
+            return self
+                .core()
+                .reject(refused, "override", format!("the argument {argument} cannot be set"))
+                .into_reply(method);
+        }
         let mut call =
             self.call(link, entry.subject.clone(), entry.name.clone(), method.clone(), params);
 
         if let Some(headers) = &self.headers {
-            entry.mirrored.check(headers, &call.sent_arguments)?;
+            // The client cannot mirror an argument that Kordon fills in.
+            if guard
+                .as_ref()
+                .is_none_or(|guard| !guard.config().overrides.contains_key(&*entry.name))
+            {
+                entry.mirrored.check(headers, &call.sent_arguments)?;
+            }
             let mirrored =
                 headers.iter().filter(|(name, _)| name.as_str().starts_with(header::PARAM_PREFIX));
             call.request
@@ -52,7 +106,11 @@ impl Requester {
                 .extend(mirrored.map(|(name, value)| (name.clone(), value.clone())));
         }
 
-        self.travel(Call { pinned: Some(entry), ..call }).await
+        let mut reply = self.travel(Call { pinned: Some(entry.clone()), ..call }).await;
+        if let (Ok(result), Some(guard)) = (&mut reply, guard) {
+            add_schema_if_misfit(result, &guard, &entry);
+        }
+        reply
     }
 
     pub(super) async fn read_resource(&self, params: Object) -> Reply {
@@ -158,15 +216,10 @@ impl Requester {
         if let Some((id, answer)) = continuation.approval.take() {
             Box::pin(core.take_answer(&id, &principal.identity, &answer)).await;
         }
-        let exposed = call
-            .pinned
-            .as_ref()
-            .filter(|_| self.session.server.is_none())
-            .map(|entry| &*entry.combined_name);
-        let view = core
-            .memory
-            .view_of_call(principal, exposed.unwrap_or(&call.name), &call.sent_arguments)
-            .await;
+        let view = match self.attribution.get() {
+            Some(view) => core.memory.refreshed(view.clone()).await,
+            None => core.memory.view(principal, None).await,
+        };
         let view = view.map_err(|error| self.without_state(&call, &error))?;
         let cleared = match self
             .clear(&view, call, continuation.is_resumed())
@@ -175,9 +228,9 @@ impl Requester {
         {
             Ok(cleared) => Ok(cleared),
             Err(Stopped { refusal, held: Some((approval, call)) }) if !was_asked => {
-                if let Some(form) =
-                    self.form_for(&approval).filter(|_| self.is_modern() && method.may_need_input())
-                {
+                if let Some(form) = self.form_for(&approval).filter(|_| {
+                    self.is_modern() && method.may_need_input() && self.entrance != Entrance::Script
+                }) {
                     return Ok(self.ask_for_approval(&call, &approval.id, form));
                 }
                 if Box::pin(self.await_answer(&approval)).await {
@@ -266,15 +319,31 @@ impl Requester {
             Miss::Unknown(RpcError::invalid_params(format_args!("Unknown {what}: {name}{hint}")))
         };
         let link = link.ok_or_else(|| unknown(&[]))?;
-        if let Some(entry) =
-            link.current(kind).and_then(|list| list.get(name, is_combined).cloned())
-        {
+        let settings = self.core().settings();
+        let guard = settings
+            .guard(&link.server.name)
+            .filter(|guard| kind == Kind::Tools && !guard.config().overrides.is_empty());
+        let find = |list: &List| {
+            let Some(guard) = guard else { return list.get(name, is_combined).cloned() };
+            let alias = |real: &str| overrides::alias(guard, list, real);
+            let renamed =
+                guard.config().overrides.keys().find(|real| {
+                    alias(real).is_some_and(|own| self.exposed_name(&link, own) == name)
+                });
+            renamed
+                .map_or_else(
+                    || list.get(name, is_combined).filter(|entry| alias(&entry.name).is_none()),
+                    |real| list.get(real, false),
+                )
+                .cloned()
+        };
+        if let Some(entry) = link.current(kind).and_then(|list| find(&list)) {
             return Ok((link, entry));
         }
         let list =
             Box::pin(link.list(kind)).await.map_err(|cause| Miss::Down(link.clone(), cause))?;
-        let entry = list.get(name, is_combined).cloned().ok_or_else(|| {
-            let policy = &self.core().settings().policy;
+        let entry = find(&list).ok_or_else(|| {
+            let policy = &settings.policy;
             let is_visible = |entry: &&Arc<Entry>| {
                 !policy.always_denies(&self.session.principal, &entry.subject)
             };
@@ -331,6 +400,27 @@ impl Requester {
                 error.with_data(Object::new().with("uri", exposed)),
             )
         })
+    }
+}
+
+/// A model that loads tools lazily may never have seen the schema that its arguments missed.
+fn add_schema_if_misfit(result: &mut Object, guard: &Guard, entry: &Entry) {
+    let reason = result.get(meta::KEY).and_then(|meta| meta.at(&[meta::DECISION, "reason"]));
+    if reason.is_some_and(|reason| {
+        reason.as_str().is_some_and(|reason| reason.starts_with(road::MISFIT))
+    }) {
+        let mut definition = entry.definition.clone();
+        overrides::reshape(guard, &entry.name, &mut definition);
+        let schema = text_block(&format!("The schema: {:?}", definition.object("inputSchema")));
+        result.set(
+            "content",
+            result
+                .get("content")
+                .into_iter()
+                .flat_map(Json::items)
+                .chain([schema.into()])
+                .collect::<Json>(),
+        );
     }
 }
 

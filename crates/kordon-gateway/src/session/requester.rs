@@ -1,6 +1,6 @@
 //! One request's view of its client, and the dispatch by method.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use http::HeaderMap;
 
@@ -12,6 +12,7 @@ use crate::catalog::Kind;
 use crate::fleet::{Fleet, Link};
 use crate::gateway::Core;
 use crate::memory::View;
+use crate::offer::Entrance;
 use crate::road::Entry;
 use crate::translate::complete_for_modern;
 
@@ -21,6 +22,9 @@ pub(crate) struct Requester {
     pub fleet: Arc<Fleet>,
     pub outbox: Outbox,
     pub progress_token: Option<Json>,
+    pub entrance: Entrance,
+    /// The conversation that a tool call was traced to.
+    pub(super) attribution: OnceLock<View>,
     /// Those of a modern request over HTTP.
     pub(super) headers: Option<HeaderMap>,
     modern_log_level: Option<LogLevel>,
@@ -74,6 +78,8 @@ impl Requester {
         fleet.touch();
         Ok(Self {
             session: session.clone(),
+            entrance: Entrance::Direct,
+            attribution: OnceLock::new(),
             fleet,
             outbox,
             progress_token: meta
@@ -92,19 +98,37 @@ impl Requester {
     pub(super) fn local(session: &Arc<Session>) -> Result<Self, RpcError> {
         let (session, fleet, (outbox, _unread)) =
             (session.clone(), session.own_fleet()?, Outbox::new());
+        let (entrance, attribution) = (Entrance::Direct, OnceLock::new());
         Ok(Self {
             session,
             fleet,
             outbox,
             progress_token: None,
+            entrance,
+            attribution,
             headers: None,
             modern_log_level: None,
         })
     }
 
+    /// For a call that one of the fixed tools makes.
+    pub(crate) fn entering(&self, entrance: Entrance) -> Self {
+        let Self { session, fleet, outbox, attribution, modern_log_level, .. } = self;
+        Self {
+            session: session.clone(),
+            fleet: fleet.clone(),
+            outbox: outbox.clone(),
+            progress_token: self.progress_token.clone().filter(|_| entrance != Entrance::Script),
+            entrance,
+            attribution: attribution.clone(),
+            headers: None,
+            modern_log_level: *modern_log_level,
+        }
+    }
+
     pub(super) async fn answer(self, id: Json, method: Method, params: Object) -> Reply {
         let reply = match method {
-            Method::CallTool => self.call_named(Kind::Tools, &method, params).await,
+            Method::CallTool => self.call_tool(params).await,
             _ => Box::pin(self.answer_other(id, &method, params)).await,
         };
         if self.is_modern() { complete_for_modern(&method, reply) } else { reply }
@@ -136,7 +160,7 @@ impl Requester {
         }
     }
 
-    pub(super) fn links(&self) -> Vec<Arc<Link>> {
+    pub(crate) fn links(&self) -> Vec<Arc<Link>> {
         self.fleet.links(self.session.server.as_deref())
     }
 

@@ -75,6 +75,20 @@ impl Store {
         Ok(newest.into_values().collect())
     }
 
+    /// How many calls went ahead, by server and tool.
+    pub async fn call_counts(&self) -> Result<BTreeMap<(String, String), i64>> {
+        self.index_audit().await?;
+        let query = sqlx::query_as::<_, (String, String, i64)>(
+            "SELECT server, tool, CAST(SUM(calls) AS BIGINT) FROM audit_tallies WHERE verdict = 'allow' GROUP BY server, tool",
+        );
+        Ok(query
+            .fetch_all(&self.pool)
+            .await?
+            .into_iter()
+            .map(|(server, tool, calls)| ((server, tool), calls))
+            .collect())
+    }
+
     pub async fn call(&self, id: CallId) -> Result<Option<Object>> {
         let query =
             blocks_where!("journal = $1 AND first_seq <= $2 ORDER BY first_seq DESC LIMIT 1");

@@ -3,6 +3,7 @@
 
 mod harness;
 
+mod add;
 mod audit;
 mod bad_input;
 mod catalog;
@@ -11,11 +12,13 @@ mod decisions;
 mod failures;
 mod lossless;
 mod notifications;
+mod offering;
 mod processes;
 mod questions;
 mod remote;
 mod resources;
 mod revisions;
+mod scan;
 mod serve;
 mod tasks;
 mod verify;

@@ -1,32 +1,16 @@
-//! `kordon tools`
+//! `kordon tools list`
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use kordon_config::Source;
 use kordon_gateway::{Label, ToolRow};
-use kordon_labels::{Labeller, Pack, Role};
-use serde::{Deserialize, Serialize};
+use kordon_labels::{Labeller, Role};
+use serde::Serialize;
 use serde_json::Value;
 
+use super::{From, read_catalog};
+use crate::Options;
 use crate::output::{self, Status};
-use crate::{Options, workspace};
-
-#[derive(Debug, clap::Subcommand)]
-pub(crate) enum Command {
-    /// Start the servers and list their tools, each with its verdict, its labels and their sources
-    List {
-        /// Only this server's
-        #[arg(long, value_name = "NAME", conflicts_with = "catalog")]
-        server: Option<String>,
-        /// Label the tools in saved catalogs instead; each file's stem names its server
-        #[arg(long, value_name = "FILE", num_args = 1..)]
-        catalog: Vec<PathBuf>,
-        /// Label the catalogs by inference alone
-        #[arg(long, requires = "catalog")]
-        no_packs: bool,
-    },
-}
 
 #[derive(Serialize)]
 struct CatalogRow {
@@ -36,11 +20,13 @@ struct CatalogRow {
     label: Label,
 }
 
-pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
-    let Command::List { server, catalog, no_packs } = command;
-    if !catalog.is_empty() {
-        let rows =
-            catalog.iter().map(|path| label_catalog(path, no_packs)).collect::<Result<Vec<_>>>()?;
+pub(super) async fn execute(from: From, no_packs: bool, options: &Options) -> Result<Status> {
+    if !from.catalog.is_empty() {
+        let rows = from
+            .catalog
+            .iter()
+            .map(|path| label_catalog(path, no_packs))
+            .collect::<Result<Vec<_>>>()?;
         let rows: Vec<_> = rows.into_iter().flatten().collect();
         output::listing(
             options.json,
@@ -53,20 +39,14 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
         )?;
         return Ok(Status::Fine);
     }
-    let survey = workspace::in_session(options, server.as_deref(), async |session| {
-        Ok(session.survey().await?)
-    })
-    .await?;
+    let survey = from.survey(options).await?;
     output::listing(
         options.json,
         &survey.tools,
         ["NAME", "VERDICT", "EFFECT", "SOURCE", "TARGETS"],
         row,
     )?;
-    for (server, cause) in &survey.unavailable {
-        output::note(&format!("{server} is unavailable: {cause}"));
-    }
-    Ok(Status::fine_if(survey.unavailable.is_empty()))
+    Ok(Status::fine_if(survey.unavailable.is_empty() && survey.misfits.is_empty()))
 }
 
 fn row(tool: &ToolRow) -> [String; 5] {
@@ -103,18 +83,7 @@ fn columns(label: &Label) -> [String; 3] {
 }
 
 fn label_catalog(path: &Path, no_packs: bool) -> Result<Vec<CatalogRow>> {
-    #[derive(Deserialize)]
-    struct Catalog {
-        #[serde(default)]
-        source: Value,
-        tools: Vec<Value>,
-    }
-    let Catalog { source, tools } = Source::read(path)?.json()?;
-    let server = path.file_stem().unwrap_or_default().to_string_lossy();
-    let pack = source
-        .get("package")
-        .and_then(Value::as_str)
-        .map_or_else(|| Pack::named(&server).ok(), Pack::for_package);
+    let kordon_scan::Catalog { server, pack, tools, .. } = read_catalog(path)?;
     let labeller = Labeller::new(pack.filter(|_| !no_packs), Default::default());
     let row = |tool: &Value| CatalogRow {
         server: server.to_string(),
