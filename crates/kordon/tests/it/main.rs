@@ -9,6 +9,7 @@ mod catalog;
 mod commands;
 mod decisions;
 mod failures;
+mod guarding;
 mod lossless;
 mod notifications;
 mod processes;
