@@ -114,15 +114,28 @@ impl Masker<'_> {
                 filled.extend([known.unwrap_or(bare), line.get(bare.len()..).unwrap_or_default()]);
             }
             let mut out = String::with_capacity(filled.len());
-            let mut rest = filled.as_str();
+            let (mut rest, mut put_back) = (filled.as_str(), Vec::new());
             while let Some((before, placeholder, after)) = split_at_placeholder(rest) {
                 is_whole &= secrets.contains_key(placeholder) || original.contains(placeholder);
                 out.extend([before, secrets.get(placeholder).map_or(placeholder, String::as_str)]);
+                put_back.extend(secrets.get(placeholder));
                 rest = after;
             }
-            Some(out + rest).filter(|out| out != text)
+            out += rest;
+            is_whole &= put_back.is_empty() || self.hides_again(&out, &put_back);
+            Some(out).filter(|out| out != text)
         });
         if is_whole { Ok(restored) } else { Err(()) }
+    }
+
+    /// A secret that is known only by its name would be read in the clear under another.
+    fn hides_again(self, text: &str, secrets: &[&String]) -> bool {
+        let mut seen = Sightings::default();
+        self.clean_text("", text, &mut seen);
+        let count = |secret| secrets.iter().filter(|other| **other == secret).count();
+        secrets.iter().all(|&secret| {
+            seen.secrets.iter().filter(|found| *found == secret).count() >= count(secret)
+        })
     }
 
     fn has_personal_mask(self, text: &str) -> bool {
