@@ -15,6 +15,8 @@ pub struct Event {
     pub folders: Vec<PathBuf>,
     /// As the host names it; empty when the event concerns no tool.
     pub tool: String,
+    /// The tool's arguments as they came, or null.
+    pub input: Json,
     pub kind: Kind,
     /// The host was told to put no questions to anyone.
     pub unattended: bool,
@@ -40,6 +42,13 @@ pub enum Kind {
     Other,
 }
 
+impl Event {
+    /// Whether the tool is a shell, which can read and write more than its acts show.
+    pub fn runs_command(&self) -> bool {
+        tools::is_shell(&self.tool, &self.input)
+    }
+}
+
 impl Host {
     pub fn parse(&self, input: &Json) -> Result<Event, Error> {
         let id = if *self == Self::Cursor { "conversation_id" } else { "session_id" };
@@ -56,6 +65,7 @@ impl Host {
             conversation,
             folders: folders.into_iter().map(PathBuf::from).collect(),
             tool,
+            input: input.present("tool_input").unwrap_or(Json::NULL),
             kind,
             unattended: matches!(mode.as_deref(), Some("bypassPermissions" | "dontAsk")),
         })

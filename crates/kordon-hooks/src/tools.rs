@@ -30,10 +30,19 @@ pub(crate) fn acts(tool: &str, event: &Json, cwd: &str) -> Result<Vec<Act>, Erro
         "apply_patch" | "ApplyPatch" => patch(event),
         "WebFetch" => each(&input()?, &["url"], Act::Fetch),
         "web_fetch" => web_prompt(&input()?),
-        "Bash" | "Shell" | "PowerShell" | "shell" | "shell_command" | "exec_command"
-        | "run_shell_command" => command(&input()?, cwd),
-        "Monitor" if input()?.present("command").is_some() => command(&input()?, cwd),
+        _ if is_shell(tool, &event.get("tool_input").unwrap_or(Json::NULL)) => {
+            command(&input()?, cwd)
+        }
         _ => Ok(Vec::new()),
+    }
+}
+
+pub(crate) fn is_shell(tool: &str, input: &Json) -> bool {
+    match tool {
+        "Bash" | "Shell" | "PowerShell" | "shell" | "shell_command" | "exec_command"
+        | "run_shell_command" => true,
+        "Monitor" => !input.is_object() || input.present("command").is_some(),
+        _ => false,
     }
 }
 

@@ -18,7 +18,11 @@ pub(super) fn touched(run: &Run) -> Vec<Touch> {
     let written = written(run);
     let redirected = run.files.iter().filter(|file| !file.writes).map(|file| file.path.as_str());
     let operands = if has(READERS, run.name()) { run.operands("-n") } else { Vec::new() };
-    let named = run.words.iter().map(|word| value(word)).filter(|word| looks_like_path(word));
+    let texts = mere_text(run);
+    // By place and not by value, as in `grep .env .env`.
+    let is_text = |word: &str| texts.iter().any(|&text| std::ptr::eq(text, word));
+    let named = run.words.iter().filter(|word| !is_text(word)).map(|word| value(word));
+    let named = named.filter(|word| looks_like_path(word));
     // A program that is run is not thereby read into the conversation.
     let named = named.filter(|&word| Some(word) != run.words.first().map(String::as_str));
     let read =
@@ -27,6 +31,24 @@ pub(super) fn touched(run: &Run) -> Vec<Touch> {
     touches.extend(written.into_iter().map(|path| (Act::Write as _, path)));
     touches.retain(|(_, path)| !path.is_empty() && !is_stream(path));
     touches
+}
+
+/// The words that name no file, however they look: a pattern, a filter, or a line that is saved.
+fn mere_text(run: &Run) -> Vec<&str> {
+    let is_saved = redirected_output(run).any(|path| !is_stream(path));
+    match run.name() {
+        "echo" | "printf" if is_saved => run.operands(""),
+        "grep" | "egrep" | "fgrep" | "rg" | "sed" | "jq" => {
+            let valued = "-A -B -C -m -g -t --glob --include --exclude";
+            let arguments = run.parse(if has("sed jq", run.name()) { "" } else { valued });
+            // After any other option, the first operand may be a file or that option's value.
+            let switches = "-r -R -n -i -l -c -v -w -o -q -s -h -H -I -E -F -P -S";
+            let is_plain =
+                arguments.options.iter().all(|(name, _)| has(switches, name) || has(valued, name));
+            arguments.operands.into_iter().take(is_plain.into()).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn written(run: &Run) -> Vec<String> {
