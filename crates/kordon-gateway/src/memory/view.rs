@@ -24,6 +24,8 @@ pub(crate) struct View {
 pub(crate) enum Flag {
     /// The client's hooks announce its calls.
     Hooked,
+    /// The host said that the conversation began with an empty context.
+    Fresh,
     /// The conversation goes on from one that is not known, so it has read what any has.
     Inherits,
     /// The agent has stored text of its own, which may come back in any later result.
@@ -133,7 +135,9 @@ impl View {
     pub(super) fn sees(&self, mark: &Mark) -> bool {
         match mark.kind {
             MarkKind::Vouch => self.is_own(mark),
+            // What one client stores, another can read.
             MarkKind::Written => true,
+            MarkKind::Flag if mark.name == Flag::HasWritten.name() => true,
             _ => self.is_restricted_by(mark, self.inherits()),
         }
     }
@@ -155,9 +159,13 @@ impl View {
             }
     }
 
+    /// A conversation whose start was not seen may be a fork, or a sub-agent's.
     fn inherits(&self) -> bool {
-        self.narrowed.is_some()
-            && self.snapshot.flags.iter().any(|m| m.name == Flag::Inherits.name() && self.is_own(m))
+        let is = |flag: Flag| {
+            self.snapshot.flags.iter().any(|m| m.name == flag.name() && self.is_own(m))
+        };
+        let is_hosted = self.narrowed.is_some() && self.principal.task.is_none();
+        is_hosted && (is(Flag::Inherits) || !is(Flag::Fresh))
     }
 
     fn is_own(&self, mark: &Mark) -> bool {
@@ -176,6 +184,7 @@ impl Flag {
     fn name(self) -> &'static str {
         match self {
             Self::Hooked => "hooked",
+            Self::Fresh => "fresh",
             Self::Inherits => "inherits",
             Self::HasWritten => "has written",
             Self::SawOrders => "saw orders",
