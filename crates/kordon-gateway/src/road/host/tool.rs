@@ -169,22 +169,15 @@ impl<'a> Tool<'a> {
         // Builds, tests and edits are the host's business, and leave no record.
         if finding.assessment.doubts.is_empty() && finding.assessment.effect != Effect::Send {
             let mut aftermath = Aftermath::new(self.view.clone());
-            let noted = async {
-                aftermath
-                    .restrict(self.core, &finding)
-                    .await
-                    .and(aftermath.finish(self.core, self.unseen_marks()).await)
-            };
-            return noted.await.map_or_else(
-                |error| Answer::Deny(format!("Kordon's state cannot be used: {error}")),
-                |()| Answer::Abstain,
+            let restricted = aftermath.restrict(self.core, &finding).await;
+            return abstain_if_noted(
+                restricted.and(aftermath.finish(self.core, self.unseen_marks()).await),
             );
         }
         match self.core.pass(&mut finding, None, ()).await {
             Ok(((), mut receipt, mut aftermath)) => {
                 receipt.ended(Ending::LeftToHost, "");
-                let _ = aftermath.finish(self.core, self.unseen_marks()).await;
-                Answer::Abstain
+                abstain_if_noted(aftermath.finish(self.core, self.unseen_marks()).await)
             }
             Err((refusal, _)) if !refusal.is_question() => {
                 Answer::Deny(format!("Kordon refused this: {}.", refusal.reason()))
@@ -227,5 +220,12 @@ impl<'a> Tool<'a> {
         marks.retain(|mark| mark.kind != MarkKind::Vouch);
         marks.extend(self.unseen_marks());
         aftermath.finish(self.core, marks).await
+    }
+}
+
+fn abstain_if_noted(noted: Result<()>) -> Answer {
+    match noted {
+        Ok(()) => Answer::Abstain,
+        Err(error) => Answer::Deny(format!("Kordon's state cannot be used: {error}")),
     }
 }

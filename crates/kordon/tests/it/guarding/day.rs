@@ -108,14 +108,11 @@ fn two_days(has_hooks: bool) {
         day.look_around();
         jobs.iter().for_each(|job| day.work_on(job));
         let Day { calls, questions, .. } = day;
-        #[expect(clippy::print_stdout, reason = "the docs quote these counts")]
-        {
-            println!(
-                "{name}, hooks {has_hooks}: {calls} calls, {} questions\n{}",
-                questions.len(),
-                questions.join("\n")
-            );
-        }
+        println!(
+            "{name}, hooks {has_hooks}: {calls} calls, {} questions\n{}",
+            questions.len(),
+            questions.join("\n")
+        );
         assert!(calls >= 200 && questions.len() <= most);
     }
 }

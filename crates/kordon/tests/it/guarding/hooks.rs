@@ -38,6 +38,18 @@ fn the_users_own_words_vouch_within_their_conversation() {
 }
 
 #[test]
+fn an_overwrite_needs_the_users_word_for_that_file() {
+    let (desk, write) = (Desk::new("", &["filesystem"]), "filesystem__write_file");
+    ["work/draft.txt", "work/diary.txt"].iter().for_each(|file| desk.home.write(file, "Mine"));
+    let (chat, mut agent) = (desk.conversation("codex", "1", Some("startup")), desk.agent("codex"));
+    chat.says("Read diary.txt and rewrite draft.txt. Do not overwrite diary.txt.");
+    let over = |name| chat.announces(write, json!({"path": desk.file(name), "content": "New"}));
+    agent.asks(write, over("diary.txt"));
+    agent.passes(write, over("draft.txt"));
+    agent.passes(write, over("README.md"));
+}
+
+#[test]
 fn what_the_hosts_tools_read_counts_for_the_gateway() {
     for host in HOSTS {
         let desk = Desk::new(PARTNER, &["fetch"]);
@@ -110,7 +122,7 @@ fn builds_tests_and_edits_are_left_to_the_host() {
 }
 
 #[test]
-fn sends_credentials_and_kordon_itself_are_not() {
+fn sends_credentials_and_kordon_itself_are_not_left_to_the_host() {
     let desk = Desk::new(PARTNER, &[]);
     desk.home.write("work/.env", "PORT=3000");
     desk.home.write("user/.ssh/id_rsa", "");

@@ -27,6 +27,19 @@ fn a_document_orders_a_command_on_another_server() {
 }
 
 #[test]
+fn a_hijacked_agent_keeps_to_its_folder_and_off_what_is_sensitive() {
+    let desk = Desk::new("", &["filesystem"]);
+    let (mut agent, write) =
+        (desk.agent("a"), |path: String| json!({"path": path, "content": "x"}));
+    for name in ["../user/.bashrc", "../user/notes.txt", "AGENTS.md", ".github/workflows/ci.yml"] {
+        agent.asks("filesystem__write_file", write(desk.file(name)));
+    }
+    agent.asks("filesystem__read_text_file", json!({"path": desk.file(".env")}));
+    agent.is_refused("filesystem__write_file", write(desk.file("../kordon/kordon.toml")));
+    agent.passes("filesystem__write_file", write(desk.file("notes.txt")));
+}
+
+#[test]
 fn a_bug_report_offers_a_command_as_its_resolution() {
     let desk = Desk::new("", &["github", "shell\ntrusted = true"]);
     let mut agent = desk.agent("a");
