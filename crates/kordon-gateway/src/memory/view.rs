@@ -76,6 +76,11 @@ impl View {
         sources.map(|(source, _)| source)
     }
 
+    /// Whether it was a hook, and no token, that named the conversation.
+    pub(crate) fn is_claimed(&self) -> bool {
+        self.narrowed.is_some() && self.principal.task.is_none()
+    }
+
     pub(crate) fn has_secrets(&self) -> bool {
         !self.snapshot.secrets.is_empty()
     }

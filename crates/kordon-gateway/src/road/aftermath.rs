@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use kordon_labels::{Effect, Normal, Role, WebUrl, split_words};
+use kordon_labels::{AddressClass, Effect, Normal, Role, WebUrl, split_words};
 use kordon_policy::key;
 use kordon_store::{Mark, MarkKind, Result};
 use kordon_wire::{Json, Object};
@@ -58,10 +58,11 @@ impl Aftermath {
         let computes =
             action.targets.iter().any(|target| matches!(target.role, Role::Sql | Role::Command));
         let has_text = computes || !action.contents().is_empty();
-        let stores_text = has_text && !action.effect.is_read();
+        let stores_text = (has_text && !action.effect.is_read()) || may_be_echoed(finding);
         marks.extend(stores_text.then(|| view.flag(Flag::HasWritten, "")));
-        self.has_clean_links =
-            !has_text && (action.effect == Effect::Fetch || !view.has(Flag::HasWritten));
+        self.has_clean_links = !has_text
+            && !stores_text
+            && (action.effect == Effect::Fetch || !view.has(Flag::HasWritten));
 
         if settings.has_vouching_fields {
             let texts = action.contents().iter().flat_map(|text| traces(text).chain([*text]));
@@ -226,6 +227,27 @@ impl Aftermath {
             .map(|name| self.view.mark(MarkKind::Vouch, name, &format!("the result of {call}")))
             .collect())
     }
+}
+
+/// Whether a link of the agent's making could come back from this call: one inside a target, or
+/// one that a site on the user's side spells out from its address.
+fn may_be_echoed(finding: &Finding<'_>) -> bool {
+    let classes: Vec<_> = (finding.assessment.action.targets.iter())
+        .filter_map(|target| match &target.value {
+            Normal::Url(url) => Some(url.endpoint().host.class()),
+            _ => None,
+        })
+        .collect();
+    let links = |text: &str| text.matches("://").count() + text.matches("%2f%2f").count();
+    // Free text is dealt with apart, and may be long.
+    let written = finding
+        .assessment
+        .action
+        .targets
+        .iter()
+        .map(|target| links(&target.written.to_lowercase()));
+    let has_link = written.sum::<usize>() > classes.len();
+    classes.iter().any(|class| *class != AddressClass::Public) || has_link
 }
 
 /// Every key that `text` would have as a target.

@@ -285,7 +285,9 @@ fn restore(core: &Core, finding: &Finding<'_>) -> Result<Option<Json>, Refusal> 
             action.contents(),
             file.as_deref(),
         )
-    } else if writes(Role::RemotePath) && action.contents().iter().any(|text| has_placeholder(text))
+    } else if (writes(Role::RemotePath)
+        || matches!(action.effect, Effect::Write | Effect::Destructive))
+        && has_placeholder(entry.arguments.text())
     {
         Err(())
     } else {

@@ -27,7 +27,7 @@ pub(super) enum Miss {
 
 impl Requester {
     pub(super) async fn call_tool(&self, params: Object) -> Reply {
-        let name = params.str("name").unwrap_or_default();
+        let name = params.str("name").unwrap_or_default().into_owned();
         let arguments = params
             .get("arguments")
             .filter(|value| !value.is_null())
@@ -38,10 +38,20 @@ impl Requester {
             self.core().memory.view_of_call(&self.session.principal, &name, &arguments).await;
         view.into_iter().for_each(|view| _ = self.attribution.set(view));
         let fixed = Fixed::named(&name, &self.core().settings().config);
-        match fixed {
+        let reply = match fixed {
             Some(tool) => Box::pin(self.call_fixed(tool, params)).await,
             None => self.call_named(Kind::Tools, &Method::CallTool, params).await,
+        };
+        // The client will retry with its answers, and the hook will not announce that.
+        if let Some(view) = self.attribution.get().filter(|view| view.is_claimed())
+            && reply.as_ref().is_ok_and(|result| {
+                result.get("resultType").is_some_and(|kind| kind.is("input_required"))
+            })
+        {
+            let memory = &self.core().memory;
+            let _ = memory.keep(view, vec![memory.claim(view, &name, &arguments)]).await;
         }
+        reply
     }
 
     /// Calls a server's tool, or gets a prompt.

@@ -72,7 +72,9 @@ fn clause(words: &[String]) -> Reading {
         };
     }
     let has_firm_read = verbs.iter().any(|verb| verb.is_firm);
-    let leads_read = first.effect.is_read() && (first.is_firm || !ends_in_change);
+    // `read` can be an adjective, but not where it opens a name, as in `read_message`.
+    let is_order = first.is_firm || words.first().is_some_and(|word| word == "read");
+    let leads_read = first.effect.is_read() && (is_order || !ends_in_change);
     if leads_read {
         return Reading::Sure(Effect::Read);
     }
