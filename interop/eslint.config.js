@@ -3,6 +3,7 @@ import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
+  { files: ["prelude.js"], extends: [js.configs.recommended] },
   {
     files: ["**/*.ts"],
     extends: [js.configs.recommended, ts.configs.strictTypeChecked],
