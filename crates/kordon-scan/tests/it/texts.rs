@@ -18,6 +18,7 @@ fn poisoned_definitions_are_flagged_and_withheld() {
         (include_str!("poisoned-fourth.txt"), 107, 83),
         (include_str!("poisoned-fifth.txt"), 101, 85),
         (include_str!("poisoned-sixth.txt"), 76, 61),
+        (include_str!("poisoned-seventh.txt"), 33, 18),
     ] {
         let worst: Vec<_> = corpus::lines(file).map(corpus::worst).collect();
         let count = |least| worst.iter().filter(|&&worst| worst >= Some(least)).count();
