@@ -51,6 +51,7 @@ impl Concern {
     pub fn names() -> impl Iterator<Item = &'static str> {
         Concerns::all().iter().map(Into::into)
     }
+
     /// Whether it comes from what the session did before, and not from the call alone.
     pub fn is_historical(self) -> bool {
         matches!(self, Self::Leak | Self::UntrustedServer | Self::Secret | Self::OutsideTask)

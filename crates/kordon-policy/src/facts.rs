@@ -93,6 +93,11 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// The sum of all amounts in hundredths, rounded up.
+    pub fn cents(self) -> i64 {
+        millionths(self.targets).saturating_add(9_999) / 10_000
+    }
+
     /// Built from typed values, never from JSON, in which some keys are escapes to Cedar.
     pub(crate) fn to_cedar(
         self,
@@ -127,7 +132,7 @@ impl<'a> Facts<'a> {
                     "concerns",
                     Value::new_set(self.concerns.iter().map(|concern| text(concern.into()))),
                 ),
-                ("cents", Value::new_long(millionths(self.targets).saturating_add(9_999) / 10_000)),
+                ("cents", Value::new_long(self.cents())),
                 ("bytes", Value::new_long(self.bytes.try_into()?)),
             ]);
             let sets = target_sets(self.targets).into_iter();

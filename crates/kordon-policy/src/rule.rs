@@ -9,7 +9,7 @@ use miette::Diagnostic;
 use serde_json::{Value, json};
 
 use crate::facts::TARGET_SETS;
-use crate::{Ground, Outcome, SCHEMA};
+use crate::{Action, Ground, Outcome, SCHEMA, Subject};
 
 /// Cedar's parser and evaluator recurse, so deeper expressions are refused.
 const MAX_NESTING: usize = 64;
@@ -46,13 +46,23 @@ pub(crate) struct Rules {
     pub roster: Arc<HashMap<String, Vec<String>>>,
     /// A rule's position here is its id to Cedar.
     pub all: Vec<Arc<Rule>>,
-    /// For each rule, a `permit` of those of its conditions that concern only action and resource.
-    pub filters: PolicySet,
+    /// The positions of the rules by the one resource that they name, so that slicing for a tool
+    /// does not visit the rules of all others.
+    by_anchor: HashMap<Anchor, Vec<usize>>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+enum Anchor {
+    Anywhere,
+    Tool(String),
+    Name(String),
 }
 
 #[derive(Debug)]
 pub(crate) struct Rule {
     pub policy: Policy,
+    /// A `permit` of those of its conditions that concern only action and resource.
+    pub filter: Policy,
     pub ground: Arc<Ground>,
     /// Whether it depends on the call, and not only on who calls which tool.
     pub reads_call: bool,
@@ -110,13 +120,26 @@ impl Rules {
         files: &[RuleFile],
         roster: HashMap<String, Vec<String>>,
     ) -> Result<Self, PolicyError> {
-        let mut rules = Self { roster: roster.into(), all: Vec::new(), filters: PolicySet::new() };
+        let mut rules = Self { roster: roster.into(), all: Vec::new(), by_anchor: HashMap::new() };
         for file in files {
             for (number, policy) in (1..).zip(file.parse()?.policies()) {
                 rules.add(policy, format!("{}#{number}", file.name)).map_err(|e| file.error(e))?;
             }
         }
         Ok(rules)
+    }
+
+    /// The positions of all rules that are not tied to some other resource.
+    pub(crate) fn candidates(&self, Subject { action, server, tool }: &Subject) -> Vec<usize> {
+        let name = if *action == Action::Call { tool } else { server };
+        [
+            Anchor::Anywhere,
+            Anchor::Tool(format!("{server}__{tool}")),
+            Anchor::Name(name.to_string()),
+        ]
+        .iter()
+        .flat_map(|anchor| self.by_anchor.get(anchor).into_iter().flatten().copied())
+        .collect()
     }
 
     fn add(
@@ -129,18 +152,22 @@ impl Rules {
         let reads_targets =
             TARGET_SETS.iter().chain(&["cents", "bytes"]).any(|name| reads(&tree, name));
         let reads_call = reads_targets || reads(&tree, "effect") || reads(&tree, "concerns");
-        self.filters.add(Policy::from_json(Some(id.clone()), filter_of(tree))?)?;
+        let filter = filter_of(tree);
+        self.by_anchor.entry(anchor_of(&filter)).or_default().push(self.all.len());
+        let filter = Policy::from_json(Some(id.clone()), filter)?;
 
+        let text = |name| policy.annotation(name).filter(|text| !text.is_empty()).map(String::from);
+        let rule = text("id").unwrap_or(default_name);
+        let reason = |name, does| text(name).unwrap_or_else(|| format!("the rule {rule} {does}"));
         let (outcome, reason) = match (policy.annotation("ask"), policy.effect()) {
-            (Some(reason), _) => (Outcome::Ask, Some(reason)),
-            (None, Effect::Permit) => (Outcome::Allow, Some("")),
-            (None, Effect::Forbid) => (Outcome::Deny, policy.annotation("reason")),
+            (Some(_), _) => (Outcome::Ask, reason("ask", "asks first")),
+            (None, Effect::Permit) => (Outcome::Allow, String::new()),
+            (None, Effect::Forbid) => (Outcome::Deny, reason("reason", "forbids it")),
         };
-        let rule = policy.annotation("id").map_or(default_name, str::to_owned);
-        let reason = reason.map_or_else(|| format!("the rule {rule} forbids it"), str::to_owned);
         let ground = Arc::new(Ground { outcome, rule, reason });
         self.all.push(Arc::new(Rule {
             policy: policy.new_id(id),
+            filter,
             ground,
             reads_call,
             reads_targets,
@@ -167,6 +194,21 @@ fn filter_of(tree: Value) -> Value {
         "resource": tree.get("resource"),
         "conditions": conditions,
     })
+}
+
+fn anchor_of(filter: &Value) -> Anchor {
+    let text = |tree: &Value, pointer| Some(tree.pointer(pointer)?.as_str()?.to_owned());
+    let own_name = json!({".": {"left": {"Var": "resource"}, "attr": "name"}});
+    let name = |condition: &Value| {
+        let is_test =
+            condition.get("kind")? == "when" && *condition.pointer("/body/==/left")? == own_name;
+        text(condition, "/body/==/right/Value").filter(|_| is_test).map(Anchor::Name)
+    };
+    match text(filter, "/resource/entity/type").as_deref() {
+        Some("Tool") => text(filter, "/resource/entity/id").map(Anchor::Tool),
+        _ => filter.get("conditions").into_iter().flat_map(children).find_map(name),
+    }
+    .unwrap_or(Anchor::Anywhere)
 }
 
 fn conjuncts(expression: &Value) -> Vec<&Value> {
@@ -197,18 +239,31 @@ fn children(tree: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn collect_mentions(tree: &Value, found: &mut Vec<Mention>) {
-    let text = |pointer| tree.pointer(pointer).and_then(Value::as_str).map(String::from);
-    let is_on_resource = text("/==/left/./left/Var").as_deref() == Some("resource");
-    found.extend(match (text("/type").as_deref(), text("/==/left/./attr").as_deref()) {
-        (Some("Server"), _) => text("/id").map(Mention::Server),
-        (Some("Tool"), _) => text("/id").map(Mention::Tool),
-        (_, Some("server")) if is_on_resource => text("/==/right/Value").map(Mention::Server),
-        (_, Some("name")) if is_on_resource => text("/==/right/Value").map(Mention::ToolName),
-        (_, Some("effect")) => text("/==/right/Value").map(Mention::Effect),
-        _ if text("/contains/left/./attr").as_deref() == Some("concerns") => {
-            text("/contains/right/Value").map(Mention::Concern)
-        }
+    let text = |name| tree.get(name).and_then(Value::as_str).map(String::from);
+    found.extend(match text("type").as_deref() {
+        Some("Server") => text("id").map(Mention::Server),
+        Some("Tool") => text("id").map(Mention::Tool),
         _ => None,
     });
+    let tests = ["==", "!=", "contains", "containsAll", "containsAny"];
+    for test in tests.into_iter().filter_map(|operator| tree.get(operator)) {
+        for (side, other) in [("left", "right"), ("right", "left")] {
+            found.extend(test.get(side).zip(test.get(other)).into_iter().flat_map(compared_names));
+        }
+    }
     children(tree).for_each(|child| collect_mentions(child, found));
+}
+
+/// The text, or the texts in a set, that an attribute is compared with.
+fn compared_names((attribute, other): (&Value, &Value)) -> Vec<Mention> {
+    let text = |pointer| attribute.pointer(pointer).and_then(Value::as_str);
+    let mention = match (text("/./left/Var"), text("/./attr")) {
+        (Some("resource"), Some("server")) => Mention::Server,
+        (Some("resource"), Some("name")) => Mention::ToolName,
+        (Some("context"), Some("effect")) => Mention::Effect,
+        (Some("context"), Some("concerns")) => Mention::Concern,
+        _ => return Vec::new(),
+    };
+    let literals = other.get("Set").into_iter().flat_map(children).chain([other]);
+    literals.filter_map(|literal| Some(mention(literal.get("Value")?.as_str()?.into()))).collect()
 }

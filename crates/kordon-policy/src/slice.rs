@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cedar_policy::{AuthorizationError, Authorizer, PolicyId, PolicySet, Response};
+use cedar_policy::{AuthorizationError, Authorizer, Effect, Policy, PolicyId, PolicySet, Response};
 use parking_lot::Mutex;
 
 use crate::rule::{Rule, Rules};
@@ -20,6 +20,7 @@ pub(crate) struct Slice {
     subject: Subject,
     rules: HashMap<PolicyId, (usize, Arc<Rule>)>,
     policies: PolicySet,
+    permits: PolicySet,
     roster: Arc<Roster>,
     /// Cedar gives equal facts the same answer. `None` where a rule looks at the targets.
     answers: Option<Mutex<HashMap<Question, Arc<Ground>>>>,
@@ -29,28 +30,35 @@ impl Slice {
     pub(crate) fn of(rules: &Rules, subject: &Subject) -> Self {
         let (nobody, roster) = (Arc::default(), rules.roster.clone());
         let facts = Facts::bare(&nobody, subject);
+        let candidates = rules.candidates(subject);
+        let filters = candidates.iter().filter_map(|&index| Some(&rules.all.get(index)?.filter));
         // A rule whose filter fails stays in, to fail again where that denies the call.
-        let applicable = match authorize(&facts, &roster, &rules.filters) {
+        let applicable = match authorize(&facts, &roster, &policy_set(filters)) {
             Ok(response) => {
                 let failed = response.diagnostics().errors().map(failed_rule);
                 let ids = response.diagnostics().reason().chain(failed);
                 ids.filter_map(|id| id.to_string().parse().ok()).collect()
             }
-            Err(_) => Vec::from_iter(0..rules.all.len()),
+            Err(_) => candidates,
         };
         let rules: HashMap<_, _> = applicable
             .into_iter()
             .filter_map(|index| Some((index, rules.all.get(index)?.clone())))
             .map(|(index, rule)| (rule.policy.id().clone(), (index, rule)))
             .collect();
-        let policies = policy_set(rules.values().map(|(_, rule)| rule));
+        let all = rules.values().map(|(_, rule)| &rule.policy);
+        let permits = policy_set(all.clone().filter(|policy| policy.effect() == Effect::Permit));
+        let policies = policy_set(all);
         let answers = (!rules.values().any(|(_, rule)| rule.reads_targets)).then(Mutex::default);
-        Self { subject: subject.clone(), rules, policies, roster, answers }
+        Self { subject: subject.clone(), rules, policies, permits, roster, answers }
     }
 
     pub(crate) fn evaluate(&self, facts: &Facts<'_>) -> Arc<Ground> {
         let evaluate = || {
-            let ground = self.ground(facts, &self.policies);
+            // A `forbid` that asks must not open a way to what nothing permits.
+            let ground = self.ground(facts, &self.policies).filter(|ground| {
+                ground.outcome != Outcome::Ask || self.ground(facts, &self.permits).is_some()
+            });
             ground.unwrap_or_else(|| {
                 Ground::denial("default.deny", "nothing in the configuration grants this").into()
             })
@@ -67,11 +75,17 @@ impl Slice {
     }
 
     pub(crate) fn always_denies(&self, principal: &Arc<Principal>) -> bool {
+        let facts = Facts::bare(principal, &self.subject);
+        let rules = || self.rules.values().map(|(_, rule)| rule);
         let is_flat_denial =
             |rule: &&Arc<Rule>| rule.ground.outcome == Outcome::Deny && !rule.reads_call;
-        let denials = policy_set(self.rules.values().map(|(_, rule)| rule).filter(is_flat_denial));
-        !denials.is_empty()
-            && self.ground(&Facts::bare(principal, &self.subject), &denials).is_some()
+        let denials = policy_set(rules().filter(is_flat_denial).map(|rule| &rule.policy));
+        let is_forbidden = !denials.is_empty() && self.ground(&facts, &denials).is_some();
+        let may_be_permitted = || {
+            rules().any(|rule| rule.policy.effect() == Effect::Permit && rule.reads_call)
+                || self.ground(&facts, &self.permits).is_some()
+        };
+        is_forbidden || !may_be_permitted()
     }
 
     /// The rule that decides, if any applies. Cedar names every `forbid` that applies, or else
@@ -108,8 +122,8 @@ fn authorize(
 }
 
 /// Ids are unique, so this cannot fail; and an empty set would deny everything.
-fn policy_set<'a>(rules: impl Iterator<Item = &'a Arc<Rule>>) -> PolicySet {
-    PolicySet::from_policies(rules.map(|rule| rule.policy.clone())).unwrap_or_default()
+fn policy_set<'a>(policies: impl Iterator<Item = &'a Policy>) -> PolicySet {
+    PolicySet::from_policies(policies.cloned()).unwrap_or_default()
 }
 
 fn failed_rule(AuthorizationError::PolicyEvaluationError(error): &AuthorizationError) -> &PolicyId {

@@ -53,7 +53,10 @@ impl Assessment<'_> {
             let file = path.as_path();
             let folder =
                 if file.extension().is_some() { file.parent().unwrap_or(file) } else { file };
-            let access = if is_written { "writing in" } else { "reading in" };
+            // A commit changes the folder that it works in.
+            let is_changed =
+                is_written || (target.role == Role::WorkingFolder && !self.effect.is_read());
+            let access = if is_changed { "writing in" } else { "reading in" };
             Doubt::new(Concern::OutsideFolders, format!("{path} is outside the working folders"))
                 .about(&target.written)
                 .unless_vouched([key::path(path)])
