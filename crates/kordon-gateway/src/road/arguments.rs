@@ -1,10 +1,12 @@
 //! What is done to a tool call's arguments before they are examined.
 
+mod binder;
+
 use kordon_config::Binding;
 use kordon_policy::{Ground, Principal};
-use kordon_wire::{Json, Node, Object};
-use serde_json::Value;
+use kordon_wire::{Json, Node};
 
+use self::binder::Binder;
 use super::{Entry, Notes, Refusal};
 use crate::gateway::Core;
 use crate::settings::{Guard, Study};
@@ -59,8 +61,12 @@ pub(super) fn bound(
             Binding::Agent => &who.agent,
         };
         let path: Vec<_> = name.split('.').collect();
-        arguments = bind(&arguments, &path, Some(&study.schema), expected).ok_or_else(|| {
-            let reason = format!("{name} must be the caller's own, {expected:?}");
+        let binder = Binder { root: &study.schema, expected };
+        arguments = binder.bind(&arguments, &path, Some(&study.schema)).ok_or_else(|| {
+            let reason = match expected.as_str() {
+                "" => format!("{name} must be the caller's own, and the caller has none"),
+                _ => format!("{name} must be the caller's own, {expected:?}"),
+            };
             Ground::denial(&format!("servers.{}.bind[{name}]", guard.server.name), reason)
         })?;
     }
@@ -81,37 +87,4 @@ async fn held_call(core: &Core, entry: Entry<'_>, id: &str) -> Option<Json> {
     let is_this = (&*approval.identity, &*approval.question.server, &*approval.question.tool)
         == (&*entry.view.principal.identity, entry.server, entry.name);
     if is_this { core.store.held_arguments(id).await.ok()? } else { None }
-}
-
-/// Checks the value at `path`, in every item of a list, or fills it in where the schema declares it.
-/// `None` if it is someone else's.
-fn bind(value: &Json, path: &[&str], schema: Option<&Value>, expected: &str) -> Option<Json> {
-    if value.is_array() {
-        let items = schema.and_then(|schema| schema.get("items"));
-        return value.items().map(|item| bind(&item, path, items, expected)).collect();
-    }
-    let Some((key, rest)) = path.split_first() else {
-        return (value.is(expected) || (value.is_number() && value.text() == expected))
-            .then(|| value.clone());
-    };
-    let mut object = value.to_object()?;
-    let declared = schema.and_then(|schema| schema.get("properties")?.get(key));
-    // A server may read `USER_ID` as `user_id`.
-    if object.iter().any(|(other, _)| other != *key && other.eq_ignore_ascii_case(key)) {
-        return None;
-    }
-    let bound = match (object.get(key).filter(|member| !member.is_null()), declared) {
-        (Some(member), _) => bind(member, rest, declared, expected)?,
-        (None, None) => return Some(value.clone()),
-        (None, Some(_)) if !rest.is_empty() => {
-            bind(&Object::new().into(), rest, declared, expected)?
-        }
-        (None, Some(schema)) => {
-            let is_number =
-                matches!(schema.get("type").and_then(Value::as_str), Some("integer" | "number"));
-            expected.parse::<i64>().ok().filter(|_| is_number).map_or(expected.into(), Json::from)
-        }
-    };
-    object.set((*key).to_owned(), bound);
-    Some(object.into())
 }
