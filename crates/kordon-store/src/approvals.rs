@@ -129,6 +129,12 @@ impl Store {
         query.fetch_all(&self.pool).await?.into_iter().map(from_row).collect()
     }
 
+    /// The refusals that still stop their calls.
+    pub async fn denied_approvals(&self) -> Result<Vec<Approval>> {
+        let query = approvals_where!("state = 'denied' ORDER BY asked");
+        query.fetch_all(&self.pool).await?.into_iter().map(from_row).collect()
+    }
+
     pub async fn approval(&self, id: &str) -> Result<Option<Approval>> {
         approvals_where!("id = $2")
             .bind(id)
@@ -165,7 +171,12 @@ impl Store {
     /// Returns `false` if the question was answered already, or has expired. A yes that has not
     /// been used yet can still be turned into a no.
     pub async fn answer(&self, approval: &Approval, answer: Answer, by: &str) -> Result<bool> {
-        let state = if answer == Answer::Deny { State::Denied } else { State::Approved };
+        let state = match answer {
+            Answer::Deny => State::Denied,
+            // The standing approvals let the call go. A single one as well would outlast their revocation.
+            Answer::Always if !approval.question.always.is_empty() => State::Spent,
+            Answer::Once | Answer::Always => State::Approved,
+        };
         let mut transaction = self.pool.begin().await?;
         let answered = sqlx::query(
             "UPDATE approvals SET state = $1, answered_by = $2, expires = $3 + lifetime
@@ -235,11 +246,12 @@ impl Store {
         Ok(found)
     }
 
-    /// Revokes a standing approval, or an approval that has not been used.
+    /// Takes back a standing approval, or an answer. Its call is then asked about afresh.
     pub async fn revoke_approval(&self, id: &str) -> Result<bool> {
         let query = sqlx::query("DELETE FROM standing_approvals WHERE id = $1").bind(id);
         Ok(query.execute(&self.pool).await?.rows_affected() > 0
-            || self.move_approval(id, State::Approved, State::Denied).await?)
+            || self.move_approval(id, State::Approved, State::Spent).await?
+            || self.move_approval(id, State::Denied, State::Spent).await?)
     }
 
     /// Says that a person is looking at the questions now. It holds for two seconds.

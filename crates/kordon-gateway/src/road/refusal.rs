@@ -80,9 +80,10 @@ impl Refusal {
         let (reason, id) = (self.reason(), self.id().unwrap_or_default());
         if self.is_question() {
             format!(
-                "Kordon is holding this call for the user's approval: {reason}. Tell the user, who can answer with \
-                 `kordon approvals approve {id}` in their own terminal. Once they have, repeat the call exactly, or \
-                 call the same tool with \"{RELEASE}{id}\" as the value of any argument."
+                "Kordon is holding this call for the user's approval: {reason}. Tell the user, who can read it with \
+                 `kordon approvals list` and answer with `kordon approvals approve {id}` in their own terminal. \
+                 Once they have, repeat the call exactly, or call the same tool with \
+                 \"{RELEASE}{id}\" as the value of any argument."
             )
         } else if self.0.invites_retry {
             format!("Kordon refused this: {reason}.")

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use kordon_gateway::describe;
-use kordon_store::{Answer, Approval, State, Store};
+use kordon_store::{Answer, Approval, Standing, State, Store};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::time::{sleep, timeout};
 
 use crate::output::{self, Status};
 use crate::{Options, workspace};
@@ -16,7 +17,11 @@ use crate::{Options, workspace};
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
     /// List the open questions and the standing approvals
-    List,
+    List {
+        /// List the refusals that are still in force instead
+        #[arg(long)]
+        denied: bool,
+    },
     /// Let one held call go ahead. Needs a terminal
     Approve {
         id: String,
@@ -26,7 +31,7 @@ pub(crate) enum Command {
     },
     /// Refuse a held call
     Deny { id: String },
-    /// Take back a standing approval, or one that has not been used
+    /// Take back a standing approval, an unused approval or a refusal
     Revoke { id: String },
     /// Answer questions as they come. Calls wait for you meanwhile. Needs a terminal
     Watch,
@@ -46,7 +51,12 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
         })
     };
     match command {
-        Command::List => list(&store, options.json).await?,
+        Command::List { denied: true } => {
+            list(&store.denied_approvals().await?, &[], options.json)?
+        }
+        Command::List { denied: false } => {
+            list(&store.open_approvals().await?, &store.standing_approvals().await?, options.json)?;
+        }
         Command::Approve { id, always } => {
             let approval = find(&id).await?;
             output::text(&describe(&approval))?;
@@ -68,8 +78,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
     Ok(Status::Fine)
 }
 
-async fn list(store: &Store, as_json: bool) -> Result<()> {
-    let (open, standing) = (store.open_approvals().await?, store.standing_approvals().await?);
+fn list(open: &[Approval], standing: &[Standing], as_json: bool) -> Result<()> {
     if as_json {
         let mut rows: Vec<Value> = open.iter().map(|approval| json!(approval)).collect();
         rows.extend(standing.iter().map(|standing| {
@@ -79,7 +88,7 @@ async fn list(store: &Store, as_json: bool) -> Result<()> {
         }));
         return output::json(&rows);
     }
-    for approval in &open {
+    for approval in open {
         output::heading(&format!(
             "{}  {} until {}",
             approval.id,
@@ -91,7 +100,7 @@ async fn list(store: &Store, as_json: bool) -> Result<()> {
     if open.is_empty() || !standing.is_empty() {
         output::listing(
             false,
-            &standing,
+            standing,
             ["ID", "IDENTITY", "SINCE", "ALWAYS ALLOWS"],
             |standing| {
                 [
@@ -124,16 +133,15 @@ async fn watch(store: &Store) -> Result<()> {
     output::note("Waiting for questions. Press Ctrl-C to stop.");
     let (mut replies, mut shown) = (BufReader::new(tokio::io::stdin()).lines(), HashSet::new());
     loop {
-        let mut open = store.open_approvals().await?.into_iter();
-        let Some(approval) =
-            open.find(|open| open.state == State::Pending && shown.insert(open.id.clone()))
-        else {
-            // What is typed before a question is shown must not answer it.
-            if let Ok(Ok(None)) =
-                tokio::time::timeout(Duration::from_millis(200), replies.next_line()).await
-            {
+        // What is typed before a question is shown must not answer it.
+        while let Ok(early) = timeout(Duration::from_millis(200), replies.next_line()).await {
+            if early?.is_none() {
                 return Ok(());
             }
+        }
+        let is_new =
+            |open: &Approval| open.state == State::Pending && shown.insert(open.id.clone());
+        let Some(approval) = store.open_approvals().await?.into_iter().find(is_new) else {
             continue;
         };
         let always = if approval.question.always.is_empty() { "" } else { ", [a]lways" };
@@ -157,6 +165,6 @@ async fn watch(store: &Store) -> Result<()> {
 async fn keep_watching(store: &Store) -> Result<()> {
     loop {
         store.keep_watching().await?;
-        tokio::time::sleep(Duration::from_millis(500)).await;
+        sleep(Duration::from_millis(500)).await;
     }
 }
