@@ -61,13 +61,7 @@ impl Core {
         finding: &Finding<'_>,
     ) -> Result<(Option<Consent>, Option<Approval>)> {
         let identity = &finding.case.entry.view.principal.identity;
-        if finding.assessment.doubts.is_empty()
-            && !self
-                .store
-                .standing_among(identity, &[finding.assessment.standing_name()])
-                .await?
-                .is_empty()
-        {
+        if self.has_standing_consent(finding).await? {
             return Ok((Some(Consent { rule: "standing approval".into() }), None));
         }
         Ok(match self.store.approval_for(identity, &self.fingerprint(finding)).await? {
@@ -81,6 +75,17 @@ impl Core {
             }
             other => (None, other),
         })
+    }
+
+    /// Whether a rule's own question about this call has been answered with "always".
+    pub(super) async fn has_standing_consent(&self, finding: &Finding<'_>) -> Result<bool> {
+        let (who, assessment) = (&finding.case.entry.view.principal, &finding.assessment);
+        Ok(assessment.doubts.is_empty()
+            && !self
+                .store
+                .standing_among(&who.identity, &[assessment.standing_name()])
+                .await?
+                .is_empty())
     }
 
     /// Keeps the call for a person to answer, unless it is being kept already.

@@ -1,19 +1,24 @@
 //! Tries a call against the policy without making it.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use kordon_labels::{Effect, Endpoint};
+use kordon_labels::{Effect, Normal, Role};
 use kordon_policy::{
     Action, Concern, Concerns, Doubt, Ground, Outcome, Principal, Subject, TargetSets, target_sets,
 };
 use kordon_wire::{Json, Method};
+use parking_lot::Mutex;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::case::Case;
+use super::case::{Case, Finding};
 use super::{Entry, arguments};
 use crate::Gateway;
 use crate::disk::Disk;
 use crate::memory::View;
+use crate::settings::Study;
 
 /// What the session is taken to remember.
 #[derive(Debug, Clone)]
@@ -21,8 +26,9 @@ pub enum Recall {
     Nothing,
     /// What it remembers now, and the standing approvals.
     Live,
-    /// What a record says was vouched for, and which concerns it had.
+    /// What a record says of the call: its effect, what was vouched for, and its concerns.
     Recorded {
+        effect: Option<Effect>,
         vouched: Vec<String>,
         concerns: Concerns,
     },
@@ -39,6 +45,8 @@ pub struct Trial {
     /// The targets as rules see them.
     #[serde(skip)]
     pub sets: TargetSets,
+    #[serde(skip)]
+    pub cents: i64,
 }
 
 impl Gateway {
@@ -59,6 +67,7 @@ impl Gateway {
             .map(|caller| settings.policy.judge_in_general(caller, &subject, effect))
             .collect()
     }
+
     /// Nothing is recorded, spent or sent. `definition` is the tool's pinned definition.
     pub async fn try_call(
         &self,
@@ -77,6 +86,7 @@ impl Gateway {
             reasons: vec![reason],
             vouched: Vec::new(),
             sets: TargetSets::new(),
+            cents: 0,
         };
         let Some(guard) = settings.guard(server) else {
             return Ok(denied(Ground::denial("unknown.server", "the server is not configured")));
@@ -104,11 +114,11 @@ impl Gateway {
             arguments: &arguments,
         };
 
-        let (value, disk, pages) = (
-            arguments.to_value(),
-            Disk { bases: &guard.bases, created: None },
-            Vec::<Endpoint>::new(),
-        );
+        let (value, disk) = (arguments.to_value(), Disk { bases: &guard.bases, created: None });
+        // The file that a recorded call created is there now, and must not make it an overwrite.
+        let created = matches!(recall, Recall::Recorded { effect: Some(Effect::Write), .. })
+            .then(|| Mutex::new(outputs(&study, &value, disk)));
+        let disk = Disk { created: created.as_ref(), ..disk };
         let case = Case {
             entry,
             settings: &settings,
@@ -118,38 +128,27 @@ impl Gateway {
             arguments: &value,
             disk,
             folders: &guard.folders,
-            pages: &pages,
+            pages: &[],
             ignored: Concerns::empty(),
         };
         let mut finding = match case.examine(&core.memory) {
             Ok(finding) => finding,
             Err(ground) => return Ok(denied(ground)),
         };
-        match recall {
+        match &recall {
             Recall::Nothing => {}
             Recall::Live => finding.recall(core, false).await?,
-            Recall::Recorded { vouched, concerns } => {
-                let was_lifted = |doubt: &Doubt| {
-                    let mut keys = doubt.vouchers.iter().cloned().chain(doubt.covering_approvals());
-                    keys.any(|key| {
-                        vouched.iter().any(|note| note.starts_with(&format!("{key}, by ")))
-                    })
-                };
-                let is_browse = finding.assessment.effect == Effect::Browse;
-                let is_historical = |concern: Concern| {
-                    concern.is_historical() || (is_browse && concern == Concern::UnvouchedHost)
-                };
-                let doubts = &mut finding.assessment.doubts;
-                doubts.retain(|doubt| !was_lifted(doubt) && !is_historical(doubt.concern));
-                doubts.extend(
-                    concerns
-                        .iter()
-                        .filter(|&c| is_historical(c))
-                        .map(|c| Doubt::new(c, "as when the call was made")),
-                );
+            Recall::Recorded { effect, vouched, concerns } => {
+                finding.rewind(*effect, vouched, *concerns);
             }
         }
-        let ground = finding.ground();
+        let mut ground = finding.ground();
+        if matches!((recall, ground.outcome), (Recall::Live, Outcome::Ask))
+            && core.has_standing_consent(&finding).await?
+        {
+            let (rule, reason) = ("standing approval".into(), String::new());
+            ground = Ground { outcome: Outcome::Allow, rule, reason }.into();
+        }
         Ok(Trial {
             verdict: ground.outcome,
             rule: ground.rule.clone(),
@@ -161,9 +160,52 @@ impl Gateway {
                 finding.reasons(&ground)
             },
             sets: target_sets(&finding.assessment.action.targets),
+            cents: finding.facts().cents(),
             vouched: finding.lifted,
         })
     }
+}
+
+impl Finding<'_> {
+    /// Takes from a record all that depended on the session, the disk or the working folder.
+    fn rewind(&mut self, effect: Option<Effect>, vouched: &[String], concerns: Concerns) {
+        let assessment = &mut self.assessment;
+        let has_output =
+            assessment.action.targets.iter().any(|target| target.role == Role::OutputPath);
+        // The file that it overwrote has since been committed or removed.
+        let was_overwrite =
+            has_output && (effect, assessment.effect) == (Some(Effect::Destructive), Effect::Write);
+        if was_overwrite {
+            assessment.effect = Effect::Destructive;
+        }
+        let is_historical = |concern: Concern| match concern {
+            Concern::UnvouchedHost => assessment.effect == Effect::Browse,
+            Concern::Unnamed | Concern::UnnamedWrite => was_overwrite,
+            _ => concern.is_historical(),
+        };
+        let was_inside = concerns.is_disjoint(Concern::OutsideFolders | Concern::OutsideScope);
+        let was_lifted = |doubt: &Doubt| {
+            let mut keys = doubt.vouchers.iter().cloned().chain(doubt.covering_approvals());
+            (was_inside && doubt.concern == Concern::OutsideFolders)
+                || keys
+                    .any(|key| vouched.iter().any(|note| note.starts_with(&format!("{key}, by "))))
+        };
+        assessment.doubts.retain(|doubt| !was_lifted(doubt) && !is_historical(doubt.concern));
+        let recorded = concerns.iter().filter(|&concern| is_historical(concern));
+        assessment
+            .doubts
+            .extend(recorded.map(|concern| Doubt::new(concern, "as when the call was made")));
+    }
+}
+
+fn outputs(study: &Study, arguments: &Value, disk: Disk<'_>) -> HashSet<PathBuf> {
+    let targets = study.label.describe(arguments, &disk).targets.into_iter();
+    targets
+        .filter_map(|target| match target.value {
+            Normal::Path(path) if target.role == Role::OutputPath => Some(path.as_path().into()),
+            _ => None,
+        })
+        .collect()
 }
 
 fn subject_of(server: &str, definition: &Json) -> Subject {

@@ -45,6 +45,12 @@ pub(super) async fn execute(gateway: &Arc<Gateway>, as_json: bool) -> Result<Sta
                 );
             }
         }
+        let servers = || config.servers.keys().cloned();
+        for other in &server.guard.vouches_for {
+            if !config.servers.contains_key(other) {
+                note(&source, other, unknown("server", other, servers()));
+            }
+        }
         let arguments = || {
             tools.iter().filter_map(|known| {
                 known.definition.at(&["inputSchema", "properties"])?.to_object()
@@ -61,7 +67,10 @@ pub(super) async fn execute(gateway: &Arc<Gateway>, as_json: bool) -> Result<Sta
     }
     for (path, file) in config.policy_paths()?.iter().zip(gateway.rule_files()) {
         let source = Source::read(path)?;
-        for mention in file.mentions() {
+        let mentions = file.mentions();
+        // A host's own tools are not known before they are called.
+        let concerns_host = mentions.contains(&Mention::Server("host".into()));
+        for mention in mentions {
             let (what, name, candidates): (_, _, Vec<_>) = match &mention {
                 Mention::Server(name) => (
                     "server",
@@ -69,6 +78,9 @@ pub(super) async fn execute(gateway: &Arc<Gateway>, as_json: bool) -> Result<Sta
                     config.servers.keys().cloned().chain(["host".into()]).collect(),
                 ),
                 Mention::Tool(name) if name.starts_with("host__") => continue,
+                Mention::ToolName(name) if concerns_host || config.servers.contains_key(name) => {
+                    continue;
+                }
                 Mention::Tool(name) => ("tool", name, known.iter().map(Known::name).collect()),
                 Mention::ToolName(name) => {
                     ("tool", name, known.iter().map(|known| known.tool.clone()).collect())

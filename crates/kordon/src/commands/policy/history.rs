@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 use kordon_gateway::{Gateway, Recall, Trial};
+use kordon_labels::Effect;
 use kordon_policy::{Concern, Outcome, Principal, quoted};
 use kordon_store::audit::Filter;
 use kordon_wire::Json;
@@ -15,7 +16,8 @@ use super::known_tools;
 use crate::output::{self, Status};
 
 /// Refusals that no policy had a say in, or that the record cannot repeat.
-const NOT_BY_POLICY: [&str; 6] = ["unknown.", "schema", "masking", "limit", "state.", "audit."];
+const NOT_BY_POLICY: [&str; 7] =
+    ["approval", "schema", "masking", "unknown.", "limit.", "state.", "audit."];
 /// The sets in a rule's context that a draft narrows.
 const NARROWED: [&str; 8] = [
     "folders",
@@ -41,6 +43,7 @@ struct Record {
     tool: String,
     verdict: Option<Outcome>,
     rule: String,
+    effect: Option<Effect>,
     vouched: Vec<String>,
     concerns: Vec<Concern>,
 }
@@ -89,13 +92,14 @@ pub(super) async fn suggest(
     as_json: bool,
 ) -> Result<Status> {
     type Sets = BTreeMap<&'static str, BTreeSet<String>>;
-    let mut used = BTreeMap::<String, BTreeMap<String, Sets>>::new();
+    let mut used = BTreeMap::<String, BTreeMap<String, (Sets, i64)>>::new();
     for call in replay_all(gateway, since).await?.into_iter().filter(|call| call.went_ahead) {
-        let sets = used
+        let (sets, cents) = used
             .entry(format!("{}__{}", call.server, call.tool))
             .or_default()
             .entry(call.identity)
             .or_default();
+        *cents = call.now.cents.max(*cents);
         sets.entry("effect").or_default().insert(call.now.effect.to_string());
         for name in NARROWED {
             sets.entry(name)
@@ -129,7 +133,7 @@ pub(super) async fn suggest(
             "{}unless {{ {names}.contains(principal.name) }};\n",
             head(&format!("least.{tool}"), "principal")
         );
-        for (user, sets) in users {
+        for (user, (sets, cents)) in users {
             let test = |(name, values): (&&str, &BTreeSet<String>)| match (
                 *name,
                 list(&mut values.iter().map(|value| quoted(value))),
@@ -138,7 +142,12 @@ pub(super) async fn suggest(
                 _ if values.is_empty() => format!("context.{name}.isEmpty()"),
                 (_, values) => format!("{values}.containsAll(context.{name})"),
             };
-            let tests = sets.iter().map(test).collect::<Vec<_>>().join(" &&\n    ");
+            let tests = sets
+                .iter()
+                .map(test)
+                .chain([format!("context.cents <= {cents}")])
+                .collect::<Vec<_>>()
+                .join(" &&\n    ");
             let head = head(
                 &format!("least.{tool}.{user}"),
                 &format!("principal == User::{}", quoted(user)),
@@ -168,23 +177,26 @@ async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Repl
             tool,
             verdict,
             rule,
+            effect,
             vouched,
             concerns,
         } = call.to_json().decode()?;
+        let family = rule.split_inclusive('.').next().unwrap_or_default();
         let is_repeatable = method == "tools/call"
             && !rule.contains(".limits[")
-            && !NOT_BY_POLICY.iter().any(|kind| rule.starts_with(kind));
+            && !NOT_BY_POLICY.contains(&family);
         let (Some(verdict), true) = (verdict, is_repeatable && server != "host") else { continue };
-        let by_person = ["approval", "standing approval", "continuation"]
+        let by_person = ["approval ", "standing approval", "continuation"]
             .iter()
             .any(|kind| rule.starts_with(kind));
         let caller =
             Arc::new(Principal { identity: identity.clone(), client, groups, agent, task: None });
-        let recall = Recall::Recorded { vouched, concerns: concerns.into_iter().collect() };
+        let recall = Recall::Recorded { effect, vouched, concerns: concerns.into_iter().collect() };
         let arguments = call.get("arguments").cloned().unwrap_or(Json::EMPTY_OBJECT);
-        let definition = definitions
-            .get(&(&*server, &*tool))
-            .map_or(Json::EMPTY_OBJECT, |&definition| definition.clone());
+        let definition = definitions.get(&(&*server, &*tool)).map_or_else(
+            || serde_json::json!({"name": tool}).into(),
+            |&definition| definition.clone(),
+        );
         let now = gateway.try_call(&caller, &server, &definition, &arguments, recall).await?;
         let was = if by_person { Outcome::Ask } else { verdict };
         replayed.push(Replayed {
