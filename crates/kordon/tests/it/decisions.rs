@@ -1,4 +1,16 @@
-//! The lists in the configuration, and what becomes of calls that they stop.
+//! The policy, and what becomes of calls that it stops.
+
+mod binding;
+mod commands;
+mod files;
+mod forms;
+mod held;
+mod limits;
+mod reloading;
+mod rules;
+mod scopes;
+mod support;
+mod terminal;
 
 use serde_json::json;
 
