@@ -12,10 +12,10 @@ export class Kordon implements Disposable {
   readonly #binary = binary();
   readonly #home = mkdtempDisposableSync(join(tmpdir(), "kordon-home-"));
 
-  /** Every server is granted everything: these suites test the relay, not the policy. */
-  constructor(servers: Record<string, Upstream>) {
+  /** `policy` holds the settings that every server gets. Most suites test the relay, and grant everything. */
+  constructor(servers: Record<string, Upstream>, policy: object = { allow: ["*"], sampling: true }) {
     const tables = Object.entries(servers).map(([name, server]) =>
-      [`[servers.${name}]`, ...pairs({ ...server, allow: ["*"], sampling: true }), ""].join("\n"),
+      [`[servers.${name}]`, ...pairs({ ...server, ...policy }), ""].join("\n"),
     );
     writeFileSync(join(this.#home.path, "kordon.toml"), tables.join("\n"));
   }
