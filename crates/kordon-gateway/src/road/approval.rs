@@ -1,5 +1,6 @@
 //! Asking a person: in the client where it can show a form, and otherwise through `kordon approvals`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use kordon_inspect::{inert, redact};
@@ -143,7 +144,8 @@ impl Core {
         }
     }
 
-    /// Covers what the arguments resolve to, so that a link that is swapped meanwhile asks again.
+    /// Covers what the arguments resolve to, so that a link that is swapped meanwhile asks again;
+    /// and the doubts, so that a yes does not extend to a source that was read after it.
     fn fingerprint(&self, finding: &Finding<'_>) -> String {
         let Case { entry, pages, .. } = finding.case;
         let call = (
@@ -153,8 +155,9 @@ impl Core {
             entry.definition,
             entry.arguments.digest(),
         );
-        self.memory
-            .digest(&format!("{call:?} {:?} {pages:?}", finding.targets().collect::<Vec<_>>()))
+        let targets: Vec<_> = finding.targets().collect();
+        let doubts: BTreeSet<_> = finding.assessment.doubts.iter().map(|d| &d.sentence).collect();
+        self.memory.digest(&format!("{call:?} {targets:?} {pages:?} {doubts:?}"))
     }
 }
 
@@ -222,7 +225,7 @@ fn question_about(finding: &Finding<'_>) -> Question {
         tool: excerpt::of_text(entry.name).into(),
         effect: assessment.effect.to_string(),
         targets,
-        arguments: excerpt::of_arguments(entry.arguments).to_string(),
+        arguments: excerpt::for_question(entry.arguments).to_string(),
         reasons: finding.reasons(&finding.ground()),
         always,
     }

@@ -28,9 +28,18 @@ pub(super) fn of_length(text: &str, most: usize) -> Cow<'_, str> {
 }
 
 pub(super) fn of_arguments(arguments: &Json) -> Json {
+    with_texts_up_to(arguments, MAX_TEXT)
+}
+
+/// A person cannot judge code or a message from its first lines.
+pub(super) fn for_question(arguments: &Json) -> Json {
+    with_texts_up_to(arguments, SEARCHED / 2)
+}
+
+fn with_texts_up_to(arguments: &Json, most: usize) -> Json {
     arguments.fold_first(MAX_ENTRIES + 1, |node: Node<'_, Json>| {
         let value = match node {
-            Node::String(text) => return of_text(&text).as_ref().into(),
+            Node::String(text) => return of_length(&text, most).as_ref().into(),
             Node::Literal(text) => {
                 let short = (text.len() <= MAX_TEXT).then(|| Json::parse(text.to_owned()).ok());
                 return short.flatten().unwrap_or_else(|| of_text(text).as_ref().into());

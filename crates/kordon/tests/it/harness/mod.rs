@@ -66,7 +66,7 @@ impl Home {
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kordon"));
-        command.args(args).current_dir(self.path("work"));
+        command.args(args).current_dir(self.path("work")).env_remove("KORDON_LOG");
         command.env("KORDON_HOME", self.path("kordon")).env("HOME", self.path("user"));
         command
     }
