@@ -8,7 +8,7 @@ use std::time::Duration;
 use kordon_config::Machine;
 use kordon_labels::Endpoint;
 use kordon_policy::{Ground, Outcome};
-use kordon_sandbox::{Context, Gate, Notice, Plan, Program, Visit};
+use kordon_sandbox::{Context, Gate, HostRule, Notice, Plan, Program, Visit};
 use kordon_store::{Held, Question, State};
 use kordon_wire::{Json, Method};
 use parking_lot::Mutex;
@@ -95,30 +95,33 @@ impl Link {
     /// Lets a host that was approved or revoked meanwhile count for the next call.
     pub(crate) async fn update_hosts(&self) {
         if self.confinement.has_questions.load(Ordering::Relaxed) {
-            Box::pin(self.take_approved_hosts()).await;
+            // This call uses up each yes. From then on only a standing approval keeps a host open.
+            for id in Box::pin(self.take_approved_hosts()).await {
+                let spending =
+                    self.hub.core.store.move_approval(&id, State::Approved, State::Spent);
+                let _ = Box::pin(spending).await;
+            }
         }
     }
 
-    async fn take_approved_hosts(&self) {
+    /// Returns the ids of the answers that it took.
+    async fn take_approved_hosts(&self) -> Vec<String> {
         let (store, identity) = (&self.hub.core.store, &self.hub.audience.principal.identity);
-        let standing = store
-            .standing_approvals()
-            .await
-            .unwrap_or_default()
-            .into_iter()
-            .map(|it| (it.identity, it.name));
-        let open = store.open_approvals().await.unwrap_or_default().into_iter();
-        let once = open.filter(|it| it.state == State::Approved && it.question.tool == CONNECT);
-        let names = standing.chain(
-            once.filter_map(|it| Some((it.identity, it.question.always.into_iter().next()?))),
-        );
         let own = self.approval_name("");
-        let hosts: Vec<_> = names
-            .filter(|(owner, _)| owner == identity)
-            .filter_map(|(_, name)| name.strip_prefix(&own)?.parse().ok())
-            .collect();
+        let host_in = |name: &String| name.strip_prefix(&own)?.parse::<HostRule>().ok();
+        let open = store.open_approvals().await.unwrap_or_default().into_iter();
+        let (ids, mut hosts): (Vec<_>, Vec<_>) = open
+            .filter(|it| it.identity == *identity && it.state == State::Approved)
+            .filter(|it| it.question.tool == CONNECT)
+            .filter_map(|it| Some((it.id, host_in(it.question.always.first()?)?)))
+            .unzip();
+        let standing = store.standing_approvals().await.unwrap_or_default().into_iter();
+        hosts.extend(
+            standing.filter(|it| it.identity == *identity).filter_map(|it| host_in(&it.name)),
+        );
         self.confinement.has_questions.fetch_or(!hosts.is_empty(), Ordering::Relaxed);
         self.confinement.gate.set_approved(hosts);
+        ids
     }
 
     async fn report(self: Arc<Self>, notice: Notice) {
@@ -158,7 +161,10 @@ impl Link {
         };
         let (identity, lifetime) = (&who.identity, core.settings().config.approvals.expire.0);
         let queued = async {
-            if core.store.approval_for(identity, &name).await?.is_none() {
+            // Another process may have asked already, or had its answer since this one started.
+            if core.store.approval_for(identity, &name).await?.is_none()
+                && core.store.standing_among(identity, &[&name]).await?.is_empty()
+            {
                 let held = Held {
                     id: &id,
                     identity,
