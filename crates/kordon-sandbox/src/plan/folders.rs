@@ -18,6 +18,8 @@ const ROOTS_OWN: &[&str] = &[
     "/etc/ssl/private",
     "/etc/kubernetes",
 ];
+/// What in `.git` names programs that the user's own git would run, or says where to find that.
+const OBEYED_BY_GIT: &[&str] = &["hooks", "config", "config.worktree", "commondir"];
 const DEVICES: &[&str] = &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 #[derive(Clone)]
@@ -76,8 +78,7 @@ impl Folders {
     }
 
     pub(super) fn write(&mut self, path: &Path) {
-        let path = self.admit(path, false);
-        self.files.write.extend(path);
+        self.admit(path, false).into_iter().for_each(|grant| self.add_writable(grant));
     }
 
     /// Grants a place that a setting names, even a credential store.
@@ -87,8 +88,7 @@ impl Folders {
     }
 
     pub(super) fn write_named(&mut self, path: &Path) {
-        let path = self.admit(path, true);
-        self.files.write.extend(path);
+        self.admit(path, true).into_iter().for_each(|grant| self.add_writable(grant));
     }
 
     /// Where a path leads, unless that is protected.
@@ -115,6 +115,24 @@ impl Folders {
             self.search(&self.files.home.clone(), 0);
         }
         Some(grant)
+    }
+
+    /// What git obeys is hidden from the grant, and granted again for reading only.
+    fn add_writable(&mut self, grant: PathBuf) {
+        let git = grant.join(".git");
+        let obeyed = match git.symlink_metadata() {
+            Ok(found) if found.is_dir() => OBEYED_BY_GIT.iter().map(|it| git.join(it)).collect(),
+            // A work tree's `.git` only points to its repository.
+            Ok(_) => vec![git],
+            Err(_) => Vec::new(),
+        };
+        for path in obeyed {
+            if self.files.reaches(&grant, &path) {
+                self.files.hidden.push(path.clone());
+                self.files.read.push(path);
+            }
+        }
+        self.files.write.push(grant);
     }
 
     /// Looks where stores are kept by convention. A walk of the whole tree would delay the start.
