@@ -62,6 +62,11 @@ const IN_HOME: &[&str] = &[
 const BESIDE_BIN: &[&str] =
     &["lib", "lib64", "libexec", "include", "pyvenv.cfg", "ssl/cacert.pem", "ssl/openssl.cnf"];
 const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "deno.json"];
+const WORKSPACES: &[(&str, &str)] = &[
+    ("package.json", "\"workspaces\""),
+    ("pnpm-workspace.yaml", "packages"),
+    ("pyproject.toml", "[tool.uv.workspace]"),
+];
 const CODE: &[&str] = &["js", "mjs", "cjs", "ts", "py", "rb", "sh", "jar", "dll"];
 
 pub(crate) fn system() -> impl Iterator<Item = PathBuf> {
@@ -91,7 +96,13 @@ pub(super) fn grant(program: &Program, folders: &mut Folders) {
         for file in executable.canonicalize().into_iter().chain([executable]) {
             folders.read_runtime(&file);
             match file.parent().filter(|folder| folder.ends_with("bin")) {
-                Some(bin) if !is_package(&file) => programs_in(bin, folders),
+                Some(bin) if !is_package(&file) => {
+                    programs_in(bin, folders);
+                    // An editable installation leaves the code in the project around the environment.
+                    if bin.with_file_name("pyvenv.cfg").exists() {
+                        project_around(bin, folders.home()).inspect(|it| folders.read(it));
+                    }
+                }
                 _ if is_package(&file) || is_code(&file) => code(&file, folders),
                 _ => {}
             }
@@ -135,12 +146,22 @@ fn code(script: &Path, folders: &mut Folders) {
         return folders.read_runtime(packages);
     }
     let home = folders.home().to_owned();
-    let mut around = script.ancestors().skip(1).take_while(|folder| !home.starts_with(folder));
-    let project = around.find(|folder| MANIFESTS.iter().any(|name| folder.join(name).exists()));
     let beside = script.parent().filter(|folder| !home.starts_with(folder) && *folder != "/tmp");
-    folders.read(project.or(beside).unwrap_or(script));
+    folders.read(project_around(script, &home).or(beside).unwrap_or(script));
     // Node also looks for packages in every folder above.
     script.ancestors().skip(1).for_each(|it| folders.read_runtime(&it.join("node_modules")));
+}
+
+/// A workspace's packages link to each other, so there it is the whole workspace.
+fn project_around<'a>(path: &'a Path, home: &Path) -> Option<&'a Path> {
+    let around = || path.ancestors().skip(1).take_while(|folder| !home.starts_with(folder));
+    let is_project = |folder: &&Path| MANIFESTS.iter().any(|name| folder.join(name).exists());
+    let is_workspace = |folder: &&Path| {
+        WORKSPACES.iter().any(|(name, mark)| {
+            fs::read_to_string(folder.join(name)).is_ok_and(|text| text.contains(mark))
+        })
+    };
+    around().find(is_workspace).or_else(|| around().find(is_project))
 }
 
 fn interpreter(script: &Path) -> Option<PathBuf> {
