@@ -13,12 +13,15 @@ const DENIALS: &[&str] =
     &["eacces", "eperm", "permission denied", "not permitted", "access denied"];
 const NETWORK_FAILURES: &[&str] =
     &["connect", "fetch failed", "getaddrinfo", "resolv", "name or service"];
+/// No grant helps here. The last two are how bash spells a connection.
+const NOT_FILES: &[&str] = &["/proc", "/dev/tcp", "/dev/udp"];
 const WRITING: &[&str] = &["mkdir", "write", "create", "rename", "unlink"];
 
 /// Landlock tells nobody what it refuses, so this reads the path from the server's own words.
 pub(super) fn path(complaint: &str, step: &Step, protected: &[PathBuf]) -> Option<String> {
     complaint.lines().rev().filter(|line| mentions(line, DENIALS)).find_map(|line| {
-        let path = real(path_in(line)?).filter(|path| !path.starts_with("/proc"))?;
+        let path =
+            real(path_in(line)?).filter(|it| !NOT_FILES.iter().any(|no| it.starts_with(no)))?;
         let key = missing_grant(&path, step, mentions(line, WRITING))?;
         Some(if protected.iter().any(|protected| path.starts_with(protected)) {
             format!("the sandbox keeps every server away from {path:?}")
