@@ -26,7 +26,7 @@ pub struct Gate {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
-    /// Told once for each endpoint. A refused lookup has no port.
+    /// Told once for each endpoint, until [`Gate::set_approved`]. A refused lookup has no port.
     Refused(Endpoint),
     /// A host that was let through as a redirect of a visit.
     Followed(Host),
@@ -55,6 +55,7 @@ struct State {
     visit_count: u64,
     visited: Vec<Endpoint>,
     refused: Vec<Endpoint>,
+    told: Vec<Endpoint>,
 }
 
 struct Trip {
@@ -79,10 +80,12 @@ impl Gate {
         Visit { gate: self.clone(), id }
     }
 
-    /// Replaces the approved hosts. Connections that are already open stay open.
+    /// Replaces the approved hosts. Connections that are already open stay open. A host that is
+    /// still refused is told again, since the question about it may have lapsed.
     pub fn set_approved(&self, hosts: Vec<HostRule>) {
         let mut state = self.state.lock();
         state.refused.retain(|it| !hosts.iter().any(|rule| rule.matches(&it.host, it.port)));
+        state.told.clear();
         state.approved = hosts;
     }
 
@@ -165,10 +168,12 @@ impl State {
     }
 
     fn refuse(&mut self, endpoint: Endpoint) -> (bool, Option<Notice>) {
-        if self.refused.contains(&endpoint) || self.refused.len() == REPORTED_REFUSALS {
+        let is_new = !self.refused.contains(&endpoint);
+        if self.told.contains(&endpoint) || (is_new && self.refused.len() == REPORTED_REFUSALS) {
             return (false, None);
         }
-        self.refused.push(endpoint.clone());
+        self.refused.extend(is_new.then(|| endpoint.clone()));
+        self.told.push(endpoint.clone());
         (false, Some(Notice::Refused(endpoint)))
     }
 }
@@ -224,6 +229,10 @@ mod tests {
             [Notice::Refused(Endpoint::parse("other.example.com").unwrap())]
         );
         assert!(!server.connects("api.example.com", "203.0.113.7:22"));
+
+        server.0.set_approved(Vec::new());
+        assert!(!server.looks_up("other.example.com"));
+        assert_eq!(server.2.lock().len(), 3);
 
         server.0.set_approved(vec!["other.example.com".parse().unwrap()]);
         assert!(server.looks_up("other.example.com"));

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use kordon_config::Machine;
+use kordon_config::{Home, Machine};
 use kordon_labels::Endpoint;
 use kordon_policy::{Ground, Outcome};
 use kordon_sandbox::{Context, Gate, HostRule, Notice, Plan, Program, Visit};
@@ -28,6 +28,8 @@ pub(crate) struct Confinement {
     plan: Mutex<Option<Plan>>,
     /// A host has been refused or approved, so a person's answers matter.
     has_questions: AtomicBool,
+    /// Held while a question is queued, so that two refusals make one.
+    asking: tokio::sync::Mutex<()>,
 }
 
 impl Confinement {
@@ -40,7 +42,7 @@ impl Confinement {
                 tokio::spawn(async move { link.report(notice).await });
             }
         });
-        Self { gate, plan: Mutex::default(), has_questions: AtomicBool::new(false) }
+        Self { gate, plan: Mutex::default(), has_questions: false.into(), asking: ().into() }
     }
 
     /// Keeps the host of an allowed call open while the call lasts.
@@ -75,7 +77,9 @@ impl Link {
         }
         let clients = Machine::this().map(|machine| machine.files()).unwrap_or_default();
         let protected = settings.protected.iter().map(|path| path.as_path().to_owned());
-        let protect: Vec<_> = protected.chain(clients).collect();
+        // Another file may be in use now, but a later run would obey this one.
+        let usual = Home::locate().ok().and_then(|it| std::path::absolute(it.config_file()).ok());
+        let protect: Vec<_> = protected.chain(clients).chain(usual).collect();
         let state = core
             .store
             .servers_folder()
@@ -161,6 +165,7 @@ impl Link {
         };
         let (identity, lifetime) = (&who.identity, core.settings().config.approvals.expire.0);
         let queued = async {
+            let _turn = self.confinement.asking.lock().await;
             // Another process may have asked already, or had its answer since this one started.
             if core.store.approval_for(identity, &name).await?.is_none()
                 && core.store.standing_among(identity, &[&name]).await?.is_empty()
