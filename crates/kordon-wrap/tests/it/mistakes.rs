@@ -25,6 +25,7 @@ pub(crate) async fn each_has_a_line_and_a_hint() {
         (fine.replace("optional = true", "min = 1"), ":7:19: `min` does not apply"),
         (fine.replace("optional = true", "default = 1"), ":7:19: the default of `name` must be"),
         (fine.replace(r#"["x"]"#, r#"["/bin/sh", "-c"]"#), ":3:11: `command` must name a program"),
+        (String::new(), ":1:1: missing field `version`\n  hint: docs/wrapped-commands.md"),
         (fine.replace("version = 1", "version = 2"), ":1:11: this Kordon reads format version 1"),
     ] {
         let error = parse(&text).unwrap_err().to_string();
