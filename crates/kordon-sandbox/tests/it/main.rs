@@ -16,6 +16,9 @@ fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     let trials = confinement::trials();
     #[cfg(not(target_os = "linux"))]
-    let trials = Vec::new();
+    let trials = Vec::<libtest_mimic::Trial>::new();
+    let lack = kordon_sandbox::probe().err().filter(|it| it.cause.contains("lacks Landlock"));
+    lack.iter().for_each(|lack| println!("ignoring all tests, because {}", lack.cause));
+    let trials = trials.into_iter().map(|it| it.with_ignored_flag(lack.is_some())).collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
 }

@@ -41,16 +41,20 @@ fn main() -> ExitCode {
 }
 
 fn all() -> Vec<Trial> {
-    trials![
+    let lack = kordon_sandbox::probe().err().filter(|it| it.cause.contains("lacks Landlock"));
+    lack.iter().for_each(|lack| println!("ignoring confined tests, because {}", lack.cause));
+    let confined = trials![
         git::changes_are_staged_committed_and_listed,
         git::a_value_is_one_argument_and_never_an_option,
         limits::time_and_output_are_capped,
         limits::the_command_is_confined,
-        mistakes::each_has_a_line_and_a_hint,
         yc::machines_are_listed_and_idle_ones_found,
         yc::only_the_sandbox_folder_is_changed,
-        yc::effects_and_masking_are_declared,
-    ]
+    ];
+    let mut all =
+        trials![mistakes::each_has_a_line_and_a_hint, yc::effects_and_masking_are_declared,];
+    all.extend(confined.into_iter().map(|it| it.with_ignored_flag(lack.is_some())));
+    all
 }
 
 fn block_on(work: impl Future<Output = ()>) {
