@@ -248,6 +248,12 @@ impl Store {
 
     /// Takes back a standing approval, or an answer. Its call is then asked about afresh.
     pub async fn revoke_approval(&self, id: &str) -> Result<bool> {
+        // The yes that granted a host would otherwise open it for one more call.
+        let unused = sqlx::query(
+            "UPDATE approvals SET state = 'spent' WHERE state = 'approved' AND (identity, fingerprint)
+             IN (SELECT identity, name FROM standing_approvals WHERE id = $1)",
+        );
+        unused.bind(id).execute(&self.pool).await?;
         let query = sqlx::query("DELETE FROM standing_approvals WHERE id = $1").bind(id);
         Ok(query.execute(&self.pool).await?.rows_affected() > 0
             || self.move_approval(id, State::Approved, State::Spent).await?

@@ -28,6 +28,8 @@ pub(super) struct Needs {
     env: BTreeMap<String, String>,
     /// Variables and options with which the user names a place that the server writes.
     writes_to: Vec<String>,
+    /// The same for a file that it replaces by renaming, and so needs the folder of.
+    writes_beside: Vec<String>,
     pub browser: bool,
     /// It uses no network at all.
     pub offline: bool,
@@ -48,6 +50,12 @@ impl Needs {
         };
         let mut grants = self.sandbox.clone();
         grants.write.extend(self.writes_to.iter().filter_map(value_of).map(Into::into));
+        let folders = self
+            .writes_beside
+            .iter()
+            .filter_map(value_of)
+            .filter_map(|file| Path::new(file).parent());
+        grants.write.extend(folders.filter(|folder| folder.parent().is_some()).map(Into::into));
         grants
     }
 

@@ -8,6 +8,7 @@ mod audit;
 mod bad_input;
 mod catalog;
 mod commands;
+mod confinement;
 mod decisions;
 mod failures;
 mod guarding;
