@@ -132,6 +132,16 @@ impl TryFrom<Table> for Server {
                 "each override's `name` must be its own, and made of letters, digits, `_` and `-`",
             );
         }
+        if [&allow, &ask, &deny]
+            .into_iter()
+            .chain(&only)
+            .flatten()
+            .any(|tool| aliases.contains(tool) && !overrides.contains_key(tool))
+        {
+            return Err(
+                "`allow`, `ask`, `deny` and `only` take a tool's own name, and not the one that an override gives it",
+            );
+        }
         // A hidden tool is a denied one, so that no other way leads to it.
         let hidden =
             overrides.iter().filter(|(_, change)| change.hide).map(|(tool, _)| tool.clone());

@@ -22,7 +22,7 @@ pub use catalog::survey::{Label, Survey, ToolRow};
 pub use gateway::{Gateway, StartError};
 pub use kordon_policy::Principal;
 pub use memory::LEASE;
-pub use offer::{SCRIPT_ENGINE, lazy_tools};
+pub use offer::{SCRIPT_ENGINE, lazy_tools, misfits};
 pub use road::{Recall, Trial, describe};
 pub use session::Session;
 pub use settings::WRAPPED;

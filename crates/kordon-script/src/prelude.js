@@ -95,6 +95,8 @@
     const members = (server in tools && tools[server]) || namespace(`tool of ${server}`);
     members[tool] = (args) => invoke(position, `${server}.${tool}`, args);
     tools[server] = members;
+    // A search shows it under this name.
+    Object.defineProperty(tools, `${server}__${tool}`, { value: members[tool], configurable: true });
   });
   Object.assign(globalThis, { tools, console: { log, info: log, warn: log, error: log, debug: log } });
 

@@ -101,7 +101,7 @@ impl Session {
                 definition: None,
                 offered: None,
             };
-            survey.misfits.extend(overrides::misfits(guard, &list));
+            survey.misfits.extend(overrides::misfits_in(guard, &list));
             for entry in &list.entries {
                 let mut offered = entry.definition.clone();
                 overrides::reshape(guard, &entry.name, &mut offered);

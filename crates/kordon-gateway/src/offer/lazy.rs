@@ -169,7 +169,8 @@ impl Requester {
             return error_result("No tool has that name. Use search_tools.");
         };
         let text = if showcase.settings.config.scripts {
-            declaration(name, &offer.definition)
+            let (server, tool) = self.name_in_scripts(offer);
+            declaration(&format!("tools{}{}", member(&server), member(&tool)), &offer.definition)
         } else {
             let field = |key| offer.definition.get(key).unwrap_or(&Value::Null);
             format!(
@@ -186,6 +187,13 @@ impl Offer {
     fn mark(&self) -> &'static str {
         if self.entry.study(&self.guard).label.effect() == Effect::Read { "[read] " } else { "" }
     }
+}
+
+/// How JavaScript reaches the member `name`.
+fn member(name: &str) -> String {
+    let is_word = !name.starts_with(|c: char| c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_word { format!(".{name}") } else { format!("[{}]", Json::from(name)) }
 }
 
 pub(super) fn text_result(text: &str) -> Object {

@@ -10,6 +10,7 @@ mod script;
 pub use self::fixed::lazy_tools;
 pub(crate) use self::fixed::{Fixed, fixed_tools};
 pub(crate) use self::lazy::Showcase;
+pub use self::overrides::misfits;
 pub use self::script::SCRIPT_ENGINE;
 
 /// How a tool call reached the gateway.

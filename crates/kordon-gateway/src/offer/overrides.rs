@@ -1,6 +1,7 @@
 //! A tool as the user has reshaped it. Pins, labels and rules go on naming the real one.
 
 use kordon_config::Override;
+use kordon_policy::Ground;
 use kordon_wire::{Json, Object};
 
 use crate::catalog::List;
@@ -41,45 +42,65 @@ pub(crate) fn reshape(guard: &Guard, real: &str, definition: &mut Object) {
     });
 }
 
-/// Adds the fixed arguments. Fails with the name of one that the caller may not set.
-pub(crate) fn fill(change: &Override, arguments: &mut Object) -> Result<(), String> {
+/// Adds the fixed arguments, unless the caller has set one that it may not.
+pub(crate) fn fill(guard: &Guard, real: &str, arguments: Json) -> Result<Json, Ground> {
+    let Some(change) = guard.config().overrides.get(real) else { return Ok(arguments) };
     let is_allowed = |name: &str, value: &Json| match change.fix.get(name) {
         Some(fixed) => value.to_value() == *fixed,
         None => !change.conceals(name),
     };
+    let mut arguments = arguments.to_object().unwrap_or_default();
     if let Some((name, _)) = arguments.iter().find(|(name, value)| !is_allowed(name, value)) {
-        return Err(name.into());
+        return Err(Ground::denial(
+            "override",
+            format!("the argument {name} cannot be set; leave it out"),
+        ));
     }
     change.fix.iter().for_each(|(name, value)| arguments.set(name.clone(), value.clone()));
-    Ok(())
+    Ok(arguments.into())
+}
+
+pub(crate) fn misfits_in(guard: &Guard, list: &List) -> Vec<String> {
+    misfits(&guard.server.name, guard.config(), |tool| {
+        Some(list.get(tool, false)?.definition.to_json())
+    })
 }
 
 /// A sentence for each override that does not fit the server's tools.
-pub(crate) fn misfits(guard: &Guard, list: &List) -> Vec<String> {
+pub fn misfits(
+    server: &str,
+    config: &kordon_config::Guard,
+    definition_of: impl Fn(&str) -> Option<Json>,
+) -> Vec<String> {
     let mut found = Vec::new();
-    for (tool, change) in &guard.config().overrides {
+    for (tool, change) in &config.overrides {
         let mut note = |what: String| {
-            found.push(format!(
-                "servers.{}.overrides.{tool} does not fit: {what}",
-                guard.server.name
-            ))
+            found.push(format!("servers.{server}.overrides.{tool} does not fit: {what}"))
         };
-        let Some(entry) = list.get(tool, false) else {
+        let Some(definition) = definition_of(tool) else {
             note("the server offers no such tool".into());
             continue;
         };
-        if let Some(name) = change.name.as_ref().filter(|_| alias(guard, list, tool).is_none()) {
+        if let Some(name) = change.name.as_ref().filter(|name| definition_of(name).is_some()) {
             note(format!("the server has a tool called {name} already"));
         }
-        let schema = entry.definition.object("inputSchema");
-        let (declared, required) =
-            (schema.object("properties"), schema.get("required").cloned().unwrap_or(Json::NULL));
+        let required = definition.at(&["inputSchema", "required"]).unwrap_or(Json::NULL);
+        let refuses = |schema: Json, value| {
+            jsonschema::options()
+                .offline()
+                .build(&schema.to_value())
+                .is_ok_and(|it| !it.is_valid(value))
+        };
         for name in change.fix.keys().chain(&change.hide_arguments) {
-            if !declared.has(name) {
-                note(format!("the tool has no argument {name}"));
-            } else if !change.fix.contains_key(name) && required.items().any(|other| other.is(name))
-            {
-                note(format!("{name} is required, so give it a value under `fix`"));
+            match (definition.at(&["inputSchema", "properties", name]), change.fix.get(name)) {
+                (None, _) => note(format!("the tool has no argument {name}")),
+                (Some(schema), Some(value)) if refuses(schema.clone(), value) => {
+                    note(format!("the tool's schema refuses that value of {name}"))
+                }
+                (_, None) if required.items().any(|other| other.is(name)) => {
+                    note(format!("{name} is required, so give it a value under `fix`"))
+                }
+                _ => {}
             }
         }
     }

@@ -4,7 +4,7 @@ use kordon_script::{Ending, Engine, Limits, Outcome, Stop};
 use kordon_wire::{Json, Method, Object, meta};
 
 use super::Entrance;
-use super::lazy::text_result;
+use super::lazy::{Offer, text_result};
 use crate::catalog::Kind;
 use crate::session::Requester;
 use crate::translate::{error_result, text_block};
@@ -26,15 +26,7 @@ impl Requester {
             Ok(engine) => engine,
             Err(error) => return error_result(&format!("The script engine cannot start: {error}")),
         };
-        let names = showcase.offers.iter().map(|offer| {
-            let own = offer
-                .guard
-                .server
-                .prefix
-                .strip(&offer.name)
-                .filter(|_| self.session.server.is_none());
-            (offer.guard.server.name.to_string(), own.unwrap_or(&offer.name).to_owned())
-        });
+        let names = showcase.offers.iter().map(|offer| self.name_in_scripts(offer));
         let (names, inner) = (names.collect::<Vec<_>>(), self.entering(Entrance::Script));
         let call = |server: String, tool: String, arguments: Json| {
             let index = names.iter().position(|name| (&name.0, &name.1) == (&server, &tool));
@@ -48,6 +40,13 @@ impl Requester {
             core.mask(&link.server.name, &mut result);
         }
         result
+    }
+
+    /// The two members of `tools` that lead to it.
+    pub(super) fn name_in_scripts(&self, offer: &Offer) -> (String, String) {
+        let own =
+            offer.guard.server.prefix.strip(&offer.name).filter(|_| self.session.server.is_none());
+        (offer.guard.server.name.to_string(), own.unwrap_or(&offer.name).to_owned())
     }
 
     async fn call_from_script(&self, params: Object) -> Result<Object, Stop> {
@@ -70,7 +69,8 @@ impl Requester {
 
 fn report(Outcome { output, calls, ending }: Outcome) -> Object {
     if ending == Ending::Returned {
-        return text_result(output.trim_end());
+        let silence = format!("The script returned nothing. It made {} calls.", calls.len());
+        return text_result(if output.trim().is_empty() { &silence } else { output.trim_end() });
     }
     let done: Vec<_> =
         calls.iter().map(|call| format!("- {call}, with {:.200}", call.arguments.text())).collect();
@@ -81,6 +81,10 @@ fn report(Outcome { output, calls, ending }: Outcome) -> Object {
     };
     let account = format!("{ending}\n{done}\n{output}");
     let Ending::Stopped(Stop(stopped)) = ending else { return error_result(account.trim_end()) };
+    let account = format!(
+        "{}\nDo not run the script again, which would repeat those. Go on from the stopped call.",
+        account.trim_end()
+    );
     let blocks = stopped
         .get("content")
         .into_iter()

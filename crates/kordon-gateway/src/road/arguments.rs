@@ -9,6 +9,7 @@ use kordon_wire::{Json, Node};
 use self::binder::Binder;
 use super::{Entry, Notes, Refusal};
 use crate::gateway::Core;
+use crate::offer::overrides;
 use crate::settings::{Guard, Study};
 
 /// An argument of this form stands for the whole of a held call.
@@ -43,6 +44,8 @@ pub(super) async fn prepare(
             core.reject(entry, "approval", "no such call to this tool is being held")
         })?;
     }
+    let arguments = overrides::fill(guard, entry.name, arguments)
+        .map_err(|ground| core.stop(entry, ground, Notes::default()).inviting_retry())?;
     bound(arguments, &entry.view.principal, guard, study)
         .map_err(|ground| core.stop(entry, ground, Notes::default()))
 }

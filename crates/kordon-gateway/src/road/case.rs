@@ -57,11 +57,15 @@ impl<'a> Case<'a> {
     /// Raises every doubt, as if nothing were vouched for. Fails on arguments that do not fit the schema.
     pub(super) fn examine(self, memory: &Memory) -> Result<Finding<'a>, Ground> {
         let Self { entry, guard, study, settings, .. } = self;
-        let is_checked = study
-            .validate(self.arguments)
-            .transpose()
-            .map_err(|fault| Ground::denial("schema", format!("{} ({fault})", super::MISFIT)))?
-            .is_some();
+        let is_checked = match study.validate(self.arguments) {
+            // The schema of a tool that is denied anyway is none of the caller's business.
+            Some(Err(fault))
+                if !settings.policy.always_denies(&entry.view.principal, self.subject) =>
+            {
+                return Err(Ground::denial("schema", format!("{} ({fault})", super::MISFIT)));
+            }
+            outcome => outcome.is_some(),
+        };
         let setting = Setting {
             server: entry.server,
             tool: entry.name,

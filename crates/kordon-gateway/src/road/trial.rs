@@ -18,6 +18,7 @@ use super::{Entry, arguments};
 use crate::Gateway;
 use crate::disk::Disk;
 use crate::memory::View;
+use crate::offer::overrides;
 use crate::settings::Study;
 
 /// What the session is taken to remember.
@@ -101,7 +102,9 @@ impl Gateway {
             // Recorded arguments are excerpts, which need not fit the schema any more.
             study.schema = serde_json::json!({});
         }
-        let arguments = match arguments::bound(arguments.clone(), principal, guard, &study) {
+        let arguments = overrides::fill(guard, &subject.tool, arguments.clone())
+            .and_then(|arguments| arguments::bound(arguments, principal, guard, &study));
+        let arguments = match arguments {
             Ok(arguments) => arguments,
             Err(ground) => return Ok(denied(ground)),
         };

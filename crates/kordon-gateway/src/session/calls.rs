@@ -13,7 +13,7 @@ use super::Requester;
 use crate::catalog::{Entry, Kind, List};
 use crate::fleet::{Link, Unavailable};
 use crate::flight::{Flight, unanswered};
-use crate::memory::View;
+
 use crate::offer::{Entrance, Fixed, overrides};
 use crate::road::{self, Call, Stopped};
 use crate::settings::Guard;
@@ -78,26 +78,6 @@ impl Requester {
             .guard(&link.server.name)
             .cloned()
             .filter(|_| kind == Kind::Tools);
-        if let Some(change) =
-            guard.as_ref().and_then(|guard| guard.config().overrides.get(&*entry.name))
-            && let Err(argument) =
-                params.edit("arguments", |arguments| overrides::fill(change, arguments))
-        {
-            let (view, arguments) =
-                (View::blank(self.session.principal.clone()), params.object("arguments").into());
-            let refused = road::Entry {
-                view: &view,
-                method,
-                server: &link.server.name,
-                name: &entry.name,
-                definition: "",
-                arguments: &arguments,
-            };
-            return self
-                .core()
-                .reject(refused, "override", format!("the argument {argument} cannot be set"))
-                .into_reply(method);
-        }
         let mut call =
             self.call(link, entry.subject.clone(), entry.name.clone(), method.clone(), params);
 
@@ -317,10 +297,8 @@ impl Requester {
             Some(only) => server.name == *only,
             None => server.prefix.strip(name).is_some(),
         });
-        let unknown = |known: &[Arc<Entry>]| {
-            let names = known
-                .iter()
-                .map(|entry| if is_combined { &entry.combined_name } else { &*entry.name });
+        let unknown = |known: &[String]| {
+            let names = known.iter().map(String::as_str);
             let name = name.get(..name.floor_char_boundary(200)).unwrap_or_default();
             let hint = closest(name, names)
                 .map(|hint| format!(". Did you mean {hint}?"))
@@ -357,7 +335,11 @@ impl Requester {
             let is_visible = |entry: &&Arc<Entry>| {
                 !policy.always_denies(&self.session.principal, &entry.subject)
             };
-            unknown(&list.entries.iter().filter(is_visible).cloned().collect::<Vec<_>>())
+            let exposed = |entry: &Arc<Entry>| {
+                let alias = guard.and_then(|guard| overrides::alias(guard, &list, &entry.name));
+                self.exposed_name(&link, alias.unwrap_or(&entry.name))
+            };
+            unknown(&list.entries.iter().filter(is_visible).map(exposed).collect::<Vec<_>>())
         })?;
         Ok((link, entry))
     }

@@ -135,7 +135,7 @@ impl Requester {
                 continue;
             };
             if kind == Kind::Tools {
-                overrides::misfits(guard, list)
+                overrides::misfits_in(guard, list)
                     .iter()
                     .for_each(|misfit| tracing::warn!("{misfit}"));
             }

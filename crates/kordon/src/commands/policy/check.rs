@@ -32,7 +32,8 @@ pub(super) async fn execute(gateway: &Arc<Gateway>, as_json: bool) -> Result<Sta
         let tools: Vec<_> = known.iter().filter(|known| known.server == *name).collect();
         let lists =
             [&server.allow, &server.ask, &server.deny].into_iter().chain(&server.only).flatten();
-        for pattern in lists.chain(server.guard.limits.keys()).chain(server.guard.labels.keys()) {
+        let keys = server.guard.limits.keys().chain(server.guard.labels.keys());
+        for pattern in lists.chain(keys).chain(&server.guard.listed) {
             if !tools.is_empty() && !tools.iter().any(|known| glob_matches(pattern, &known.tool)) {
                 note(
                     &source,
@@ -43,6 +44,14 @@ pub(super) async fn execute(gateway: &Arc<Gateway>, as_json: bool) -> Result<Sta
                         tools.iter().map(|known| known.tool.clone()),
                     ),
                 );
+            }
+        }
+        if !tools.is_empty() {
+            let definition_of = |tool: &str| {
+                Some(tools.iter().find(|known| known.tool == tool)?.definition.clone())
+            };
+            for misfit in kordon_gateway::misfits(name, &server.guard, definition_of) {
+                note(&source, "overrides", misfit);
             }
         }
         let servers = || config.servers.keys().cloned();

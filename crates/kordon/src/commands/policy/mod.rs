@@ -49,6 +49,8 @@ pub(crate) enum Command {
 
 /// A tool that rules can be tried on.
 struct Known {
+    /// The name that an override gives it.
+    alias: Option<String>,
     server: String,
     tool: String,
     definition: Json,
@@ -83,7 +85,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
 /// The pinned tools of the configured servers. Only a server with no pins yet is started.
 async fn known_tools(gateway: &Arc<Gateway>) -> Result<Vec<Known>> {
     let mut known = Vec::new();
-    for server in gateway.config().servers.keys() {
+    for (server, config) in &gateway.config().servers {
         let mut pins = gateway.store().pins(Some(server)).await?;
         if pins.is_empty() {
             let survey =
@@ -95,6 +97,7 @@ async fn known_tools(gateway: &Arc<Gateway>) -> Result<Vec<Known>> {
         }
         let tools = pins.into_iter().filter(|pin| pin.kind == PinKind::Tool);
         known.extend(tools.map(|pin| Known {
+            alias: config.guard.overrides.get(&pin.name).and_then(|change| change.name.clone()),
             server: pin.server,
             tool: pin.name,
             definition: pin.definition,
@@ -109,8 +112,12 @@ impl Known {
     }
 
     fn find<'a>(all: &'a [Self], name: &str) -> Result<&'a Self> {
+        let is_alias = |known: &&Self| {
+            known.alias.as_ref().is_some_and(|alias| format!("{}__{alias}", known.server) == name)
+        };
         all.iter()
             .find(|known| known.name() == name)
+            .or_else(|| all.iter().find(is_alias))
             .with_context(|| unknown("tool", name, all.iter().map(Self::name)))
     }
 }
