@@ -20,7 +20,7 @@ use sqlx::AnyPool;
 pub use approvals::{Answer, Approval, Held, Question, Standing, State};
 pub use keys::{Keys, random};
 pub use marks::{Mark, MarkKind, SessionSummary};
-pub use pins::{Pin, PinKind};
+pub use pins::{Offer, Pin, PinKind, Review};
 pub use tokens::{Token, TokenDigest};
 
 /// A handle on the state that all of one user's Kordon processes share.

@@ -1,6 +1,7 @@
-//! Definitions as they were first seen.
+//! What has been approved of each server, and what it offered last. An offer that is not among the
+//! pins awaits a review, so there is no queue that could fall out of step.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 use kordon_wire::{Json, Object};
@@ -25,6 +26,8 @@ use crate::{Result, Store, StoreError, from_millis, now_millis};
 pub enum PinKind {
     Tool,
     Prompt,
+    Instructions,
+    Code,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -35,116 +38,175 @@ pub struct Pin {
     pub digest: String,
     pub pinned: Timestamp,
     pub definition: Json,
-    /// What the server offers now, if that differs.
-    pub offered: Option<Json>,
 }
 
-type Row = (String, String, String, String, i64, String, Option<String>);
+/// All of one kind that a server showed to one sort of client.
+#[derive(Debug, Clone)]
+pub struct Offer {
+    pub server: String,
+    pub kind: PinKind,
+    /// Tells apart servers that different configurations call by the same name.
+    pub origin: String,
+    /// The client's capabilities, between spaces.
+    pub audience: String,
+    /// Each with its name.
+    pub definitions: Vec<(String, Json)>,
+    /// What came with them.
+    pub rest: Object,
+    pub seen: Timestamp,
+}
+
+/// Something that is offered and not approved.
+#[derive(Debug, Clone, Serialize)]
+pub struct Review {
+    pub server: String,
+    pub kind: PinKind,
+    pub name: String,
+    /// Of what is offered.
+    pub digest: String,
+    /// `None` for what is new.
+    pub pinned: Option<Json>,
+    pub offered: Json,
+}
 
 impl Store {
-    /// Pins what is new, notes what has changed, and returns the pin of each definition in order.
-    pub async fn pin(
-        &self,
-        server: &str,
-        kind: PinKind,
-        seen: &[(String, Json)],
-    ) -> Result<Vec<Pin>> {
-        let stored = async || -> Result<HashMap<_, _>> {
-            let pins = self.pins(Some(server)).await?.into_iter().filter(|pin| pin.kind == kind);
-            Ok(pins.map(|pin| (pin.name.clone(), pin)).collect())
-        };
-        let mut pins = stored().await?;
-        let is_news = |(name, definition): &&(String, Json)| {
-            pins.get(name).is_none_or(|pin| {
-                let last_seen = pin.offered.as_ref().unwrap_or(&pin.definition);
-                last_seen != definition && last_seen.digest() != definition.digest()
-            })
-        };
-        let news: Vec<_> = seen.iter().filter(is_news).collect();
-        if !news.is_empty() {
-            self.record_sightings(server, kind, &news).await?;
-            pins = stored().await?;
-        }
-        Ok(seen.iter().filter_map(|(name, _)| pins.remove(name)).collect())
-    }
-
+    /// The newest pin under each name.
     pub async fn pins(&self, server: Option<&str>) -> Result<Vec<Pin>> {
-        let rows = sqlx::query_as::<_, Row>(
-            "SELECT server, kind, name, digest, pinned, definition, offered FROM pins
-             WHERE server = $1 OR $1 = '' ORDER BY server, kind, name",
+        let mut pins = self.approved(server, None).await?;
+        pins.dedup_by(|a, b| (&a.server, a.kind, &a.name) == (&b.server, b.kind, &b.name));
+        Ok(pins)
+    }
+
+    /// Every approved version, the newest of a name first. Earlier ones stay, since a server may
+    /// show each to a different sort of client.
+    pub async fn approved(&self, server: Option<&str>, kind: Option<PinKind>) -> Result<Vec<Pin>> {
+        let rows = sqlx::query_as::<_, (String, String, String, String, i64, String)>(
+            "SELECT server, kind, name, digest, pinned, definition FROM pins
+             WHERE (server = $1 OR $1 = '') AND (kind = $2 OR $2 = '')
+             ORDER BY server, kind, name, pinned DESC",
         );
-        rows.bind(server.unwrap_or_default())
-            .fetch_all(&self.pool)
-            .await?
-            .into_iter()
-            .map(from_row)
-            .collect()
+        let rows = rows.bind(server.unwrap_or_default()).bind(kind.map_or("", Into::into));
+        let rows = rows.fetch_all(&self.pool).await?.into_iter();
+        rows.map(|(server, kind, name, digest, pinned, definition)| {
+            let (kind, definition) = (kind.parse().map_err(damaged)?, parse(definition)?);
+            Ok(Pin { server, kind, name, digest, pinned: from_millis(pinned), definition })
+        })
+        .collect()
     }
 
-    /// Makes the offered definition the pinned one, unless the offer has changed since it was read.
-    pub async fn accept_pin(&self, pin: &Pin) -> Result<bool> {
-        let Some(offered) = &pin.offered else { return Ok(false) };
-        let updated = sqlx::query(
-            "UPDATE pins SET definition = offered, digest = $1, pinned = $2, offered = NULL
-             WHERE server = $3 AND kind = $4 AND name = $5 AND offered = $6",
-        )
-        .bind(offered.digest().to_string())
-        .bind(now_millis())
-        .bind(&pin.server)
-        .bind(<&str>::from(pin.kind))
-        .bind(&pin.name)
-        .bind(offered.text())
-        .execute(&self.pool)
-        .await?;
-        Ok(updated.rows_affected() == 1)
+    /// Goes up with each approval.
+    pub async fn approval_count(&self, server: &str, kind: PinKind) -> Result<usize> {
+        let query = sqlx::query_scalar("SELECT COUNT(*) FROM pins WHERE server = $1 AND kind = $2");
+        let count: i64 = query.bind(server).bind(<&str>::from(kind)).fetch_one(&self.pool).await?;
+        Ok(count.try_into().unwrap_or_default())
     }
 
-    pub async fn greeting(&self, server: &str) -> Result<Option<Object>> {
-        let query = sqlx::query_scalar("SELECT greeting FROM greetings WHERE server = $1");
-        let text: Option<String> = query.bind(server).fetch_optional(&self.pool).await?;
-        Ok(text.and_then(|text| Json::parse(text).ok()?.to_object()))
-    }
-
-    pub async fn save_greeting(&self, server: &str, greeting: &Object) -> Result<()> {
-        let query = sqlx::query(
-            "INSERT INTO greetings (server, greeting) VALUES ($1, $2)
-             ON CONFLICT (server) DO UPDATE SET greeting = $2",
-        );
-        query.bind(server).bind(greeting.to_json().text()).execute(&self.pool).await?;
-        Ok(())
-    }
-
-    async fn record_sightings(
-        &self,
-        server: &str,
-        kind: PinKind,
-        news: &[&(String, Json)],
-    ) -> Result<()> {
+    pub async fn pin(&self, server: &str, kind: PinKind, named: &[(String, Json)]) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
-        for (name, definition) in news {
+        for (name, definition) in named {
             sqlx::query(
-                "INSERT INTO pins (server, kind, name, definition, digest, pinned)
-                 VALUES ($1, $2, $3, $4, $5, $6)
-                 ON CONFLICT (server, kind, name) DO UPDATE
-                 SET offered = CASE WHEN pins.digest = $5 THEN NULL ELSE $4 END",
+                "INSERT INTO pins (server, kind, name, digest, definition, pinned)
+                 VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
             )
             .bind(server)
             .bind(<&str>::from(kind))
             .bind(name)
-            .bind(definition.text())
             .bind(definition.digest().to_string())
+            .bind(definition.text())
             .bind(now_millis())
             .execute(&mut *transaction)
             .await?;
         }
         Ok(transaction.commit().await?)
     }
+
+    /// The newest first.
+    pub async fn offers(&self, server: Option<&str>, kind: Option<PinKind>) -> Result<Vec<Offer>> {
+        let rows = sqlx::query_as::<_, (String, String, String, String, String, String, i64)>(
+            "SELECT server, kind, origin, audience, definitions, rest, seen FROM offers
+             WHERE (server = $1 OR $1 = '') AND (kind = $2 OR $2 = '') ORDER BY seen DESC",
+        );
+        let rows = rows.bind(server.unwrap_or_default()).bind(kind.map_or("", Into::into));
+        let rows = rows.fetch_all(&self.pool).await?.into_iter();
+        let named =
+            |pair: Json| Some((pair.get("name")?.as_str()?.into(), pair.get("definition")?));
+        rows.map(|(server, kind, origin, audience, definitions, rest, seen)| {
+            Ok(Offer {
+                server,
+                kind: kind.parse().map_err(damaged)?,
+                origin,
+                audience,
+                definitions: parse(definitions)?.items().filter_map(named).collect(),
+                rest: parse(rest)?.to_object().unwrap_or_default(),
+                seen: from_millis(seen),
+            })
+        })
+        .collect()
+    }
+
+    pub async fn save_offer(&self, offer: &Offer) -> Result<()> {
+        let pair = |(name, definition): &(String, Json)| {
+            Object::new().with("name", &**name).with("definition", definition.clone())
+        };
+        sqlx::query(
+            "INSERT INTO offers (server, kind, origin, audience, definitions, rest, seen)
+             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (server, kind, origin, audience)
+             DO UPDATE SET definitions = $5, rest = $6, seen = $7",
+        )
+        .bind(&offer.server)
+        .bind(<&str>::from(offer.kind))
+        .bind(&offer.origin)
+        .bind(&offer.audience)
+        .bind(offer.definitions.iter().map(pair).collect::<Json>().text())
+        .bind(offer.rest.to_json().text())
+        .bind(offer.seen.as_millisecond())
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// Makes a server's offers too old to be listed without asking it. Their order stays.
+    pub async fn outdate_offers(&self, server: &str, origin: &str) -> Result<()> {
+        let query =
+            sqlx::query("UPDATE offers SET seen = seen / 2 WHERE server = $1 AND origin = $2");
+        query.bind(server).bind(origin).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// In the order in which they were seen, so that approving them all leaves the latest on top.
+    pub async fn reviews(&self, server: Option<&str>) -> Result<Vec<Review>> {
+        let (mut offers, pins) =
+            (self.offers(server, None).await?, self.approved(server, None).await?);
+        offers.sort_by_key(|offer| offer.seen);
+        let (mut reviews, mut listed) = (Vec::new(), HashSet::new());
+        for Offer { server, kind, definitions, .. } in offers {
+            for (name, offered) in definitions {
+                let digest = offered.digest().to_string();
+                let is_its =
+                    |pin: &&Pin| (&pin.server, pin.kind, &pin.name) == (&server, kind, &name);
+                if pins.iter().filter(is_its).all(|pin| pin.digest != digest)
+                    && listed.insert((server.clone(), kind, name.clone(), digest.clone()))
+                {
+                    let pinned = pins.iter().find(is_its).map(|pin| pin.definition.clone());
+                    reviews.push(Review {
+                        server: server.clone(),
+                        kind,
+                        name,
+                        digest,
+                        pinned,
+                        offered,
+                    });
+                }
+            }
+        }
+        Ok(reviews)
+    }
 }
 
-fn from_row((server, kind, name, digest, pinned, definition, offered): Row) -> Result<Pin> {
-    let damaged = || StoreError::Database(format!("the pin of {server}'s {name:?} is damaged"));
-    let parse = |text: String| Json::parse(text).map_err(|_| damaged());
-    let (definition, offered) = (parse(definition)?, offered.map(parse).transpose()?);
-    let kind = kind.parse().map_err(|_| damaged())?;
-    Ok(Pin { server, kind, name, digest, pinned: from_millis(pinned), definition, offered })
+fn parse(text: String) -> Result<Json> {
+    Json::parse(text).map_err(damaged)
+}
+
+fn damaged(error: impl std::fmt::Display) -> StoreError {
+    StoreError::Database(format!("a pin is damaged: {error}"))
 }

@@ -65,22 +65,27 @@ CREATE TABLE budgets (
     expires BIGINT NOT NULL
 );
 
+-- Every version that has been approved.
 CREATE TABLE pins (
     server TEXT NOT NULL,
     kind TEXT NOT NULL,
     name TEXT NOT NULL,
-    definition TEXT NOT NULL,
     digest TEXT NOT NULL,
+    definition TEXT NOT NULL,
     pinned BIGINT NOT NULL,
-    -- What the server offers now, if that differs.
-    offered TEXT,
-    PRIMARY KEY (server, kind, name)
+    PRIMARY KEY (server, kind, name, digest)
 );
 
--- What each server last said in its handshake, so that a client's need not wait for it.
-CREATE TABLE greetings (
-    server TEXT PRIMARY KEY,
-    greeting TEXT NOT NULL
+-- What each server last showed to each sort of client.
+CREATE TABLE offers (
+    server TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    audience TEXT NOT NULL,
+    definitions TEXT NOT NULL,
+    rest TEXT NOT NULL,
+    seen BIGINT NOT NULL,
+    PRIMARY KEY (server, kind, origin, audience)
 );
 
 -- How far each journal is indexed. A journal that ends before this point has been cut off.
