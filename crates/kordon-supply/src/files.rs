@@ -45,7 +45,7 @@ pub(crate) fn installed(reference: &Reference, launch: &Launch) -> Option<PathBu
     may_be_local.then(|| copies.find(|path| path.is_file()))?
 }
 
-fn scripts(launch: &Launch) -> Vec<(String, PathBuf)> {
+pub(crate) fn scripts(launch: &Launch) -> Vec<(String, PathBuf)> {
     let moved = launch.args.iter().skip_while(|arg| *arg != "--directory").nth(1);
     let folder = launch.cwd.join(moved.map_or("", String::as_str));
     let first = launch.args.first().filter(|_| is_interpreter(&launch.command));
@@ -57,7 +57,7 @@ fn scripts(launch: &Launch) -> Vec<(String, PathBuf)> {
     named.filter(|(_, path)| path.is_file()).collect()
 }
 
-fn is_interpreter(command: &str) -> bool {
+pub(crate) fn is_interpreter(command: &str) -> bool {
     let name = command.rsplit('/').next().unwrap_or_default();
     let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     INTERPRETERS.split(' ').any(|known| known == name)

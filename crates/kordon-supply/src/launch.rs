@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{Code, Reference, Result, SupplyError, files, resolve};
 
@@ -41,6 +41,47 @@ impl Launch {
             }
         };
         unchanged(pin, &Code { package, files: files::digests(self)? }).map(|()| held)
+    }
+
+    /// Holds it to the first of the `approved` that fits, and returns that too. `offered` is what
+    /// its registry gave when it was last asked, which shows a release that has been replaced.
+    pub fn hold_to_any(&self, approved: Vec<Code>, offered: Option<&Code>) -> Result<(Self, Code)> {
+        let version = |code: &Code| code.package.as_ref().map(|it| it.version.clone());
+        let mut refusal = None;
+        for pin in approved {
+            if let Some(offered) = offered.filter(|it| it.package != pin.package)
+                && version(offered) == version(&pin)
+            {
+                unchanged(&pin, offered)?;
+            }
+            match self.hold_to(&pin) {
+                Ok(held) => return Ok((held, pin)),
+                Err(error) => _ = refusal.get_or_insert(error),
+            }
+        }
+        Err(refusal.unwrap_or(SupplyError::Unpinnable))
+    }
+
+    /// What its pin is kept under: its package, or else the words of its command line that name
+    /// code, since the others may be credentials. `None` if it names no code that can be pinned.
+    pub fn pin_name(&self) -> Option<String> {
+        if let Some(reference) = Reference::of(&self.command, &self.args) {
+            return (!reference.name.is_empty()).then(|| reference.to_string());
+        }
+        let scripts = files::scripts(self);
+        if scripts.is_empty() && files::is_interpreter(&self.command) {
+            return None;
+        }
+        let is_path = self.command.contains('/');
+        let command = if is_path { self.cwd.join(&self.command) } else { (&self.command).into() };
+        let paths = std::iter::once(command).chain(scripts.into_iter().map(|(_, path)| path));
+        let words = paths.map(|path| PathBuf::from_iter(path.components()).display().to_string());
+        Some(words.collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn is_program(&self, executable: &Path) -> bool {
+        let found = self.find(&self.command).ok().and_then(|path| path.canonicalize().ok());
+        found.is_some() && found == executable.canonicalize().ok()
     }
 
     /// Asks the registry whether the pinned version still has the pinned contents.

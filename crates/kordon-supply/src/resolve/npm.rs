@@ -23,6 +23,8 @@ pub(super) fn release(reference: &Reference, launch: &Launch) -> Result<Release>
     let sibling = Path::new(&launch.command).with_file_name("npm");
     let npm = launch.find(&sibling.to_string_lossy()).or_else(|_| launch.find("npm"))?;
     let mut view = helper::beside(launch, &npm);
+    // A registry that is out of reach would otherwise hold up the server for a minute.
+    view.env("npm_config_fetch_retries", "0").env("npm_config_fetch_timeout", "15000");
     view.args(["view", "--json"]);
     for option in ["--registry", "--userconfig"] {
         view.args(reference.option(&[option]).map(|value| format!("{option}={value}")));
