@@ -183,8 +183,8 @@ impl Hub {
         };
         let (hub, link, outbox) = (self.clone(), link.clone(), listener.outbox.clone());
         tokio::spawn(async move {
-            let answer = match hub.vet_question(&link, &question.method, &question.params) {
-                Ok(vetted) => session.ask(&outbox, &link, vetted).await,
+            let answer = match hub.vet_question(&link, &question.method, &question.params, None) {
+                Ok(vetted) => link.put(&session, &outbox, vetted).await,
                 Err(refusal) => Err(refusal.into_error()),
             };
             question.answer(answer);

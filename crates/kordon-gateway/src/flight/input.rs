@@ -1,5 +1,6 @@
 //! A server's need for input, in the form that the client's era has for it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, try_join_all};
@@ -8,6 +9,7 @@ use kordon_upstream::{Failure, Question};
 use kordon_wire::{Json, Method, Object, Reply, RpcError};
 
 use super::{Flight, Stop};
+use crate::fleet::Link;
 use crate::road::{Refusal, Step, Vetted};
 use crate::session::Requester;
 
@@ -21,6 +23,7 @@ pub(super) struct Open {
     key: String,
     question: Question,
     vetted: Vetted,
+    _waiting: Arc<()>,
 }
 
 impl Flight {
@@ -31,7 +34,8 @@ impl Flight {
         question: Question,
     ) -> Option<BoxFuture<'a, ()>> {
         let link = self.cleared.call().link.clone();
-        match requester.fleet.hub.vet_question(&link, &question.method, &question.params) {
+        let (hub, sampled) = (&requester.fleet.hub, Some(&mut self.sampled));
+        match hub.vet_question(&link, &question.method, &question.params, sampled) {
             Err(refusal) => {
                 let mut error = refusal.into_error();
                 if error.code() == RpcError::MISSING_CAPABILITY {
@@ -42,14 +46,19 @@ impl Flight {
             }
             Ok(vetted) if !requester.is_modern() => {
                 let asked = async move {
-                    question.answer(requester.session.ask(&requester.outbox, &link, vetted).await);
+                    question.answer(link.put(&requester.session, &requester.outbox, vetted).await);
                 };
                 return Some(Box::pin(asked));
             }
             Ok(vetted) if self.open.len() < MAX_OPEN_QUESTIONS => {
                 let id = question.id();
                 let key = id.as_str().unwrap_or(id.text().into()).into_owned();
-                self.open.push(Open { key, question, vetted });
+                self.open.push(Open {
+                    key,
+                    question,
+                    vetted,
+                    _waiting: link.open_questions.clone(),
+                });
                 self.hand_over_answers();
             }
             Ok(_) => {}
@@ -115,12 +124,11 @@ impl Flight {
         requester: &Requester,
         requests: &Object,
     ) -> Result<Object, Reply> {
+        let vetted = self.vet_all(requester, requests);
         let call = self.cleared.call();
-        let vetted = self
-            .vet_all(requester, requests)
-            .map_err(|refusal| refusal.into_reply(&call.request.method))?;
+        let vetted = vetted.map_err(|refusal| refusal.into_reply(&call.request.method))?;
         let ask = async |(key, vetted): (String, Vetted)| {
-            Ok((key, requester.session.ask(&requester.outbox, &call.link, vetted).await?))
+            Ok((key, call.link.put(&requester.session, &requester.outbox, vetted).await?))
         };
         let answers = try_join_all(vetted.into_iter().map(ask)).await.map_err(Err)?;
         Ok(answers.into_iter().fold(Object::new(), |all, (key, answer)| all.with(key, answer)))
@@ -152,8 +160,8 @@ impl Flight {
             other => return Ok(other),
         };
         self.cleared.receipt.ended(Ending::InputRequired, "");
-        let call = self.cleared.call();
         let vetted = self.vet_all(requester, &result.object("inputRequests"));
+        let call = self.cleared.call();
         let vetted = vetted.map_err(|refusal| refusal.into_reply(&call.request.method))?;
         result.edit("inputRequests", |requests| {
             for (key, mut vetted) in vetted {
@@ -162,11 +170,33 @@ impl Flight {
                 requests.set(key, request);
             }
         });
-        if let Some(state) = result.remove("requestState") {
-            result.set("requestState", requester.seal_server_state(call, state));
+        // The count rides along in the sealed state, so any process can take the next round.
+        let state = result.remove("requestState");
+        if state.is_some() || (self.sampled > 0 && call.request.method.may_need_input()) {
+            let mut wrapped = Object::new().with("sampled", i64::from(self.sampled));
+            state.into_iter().for_each(|state| wrapped.set("state", state));
+            result.set("requestState", requester.seal_server_state(call, wrapped.into()));
         }
         requester.expose_result(call, &mut result);
         Err(Ok(result))
+    }
+
+    /// A legacy client shows the pages that an error demands as it would the server's questions.
+    pub(super) fn vet_pages(&mut self, requester: &Requester, reply: Reply) -> Reply {
+        let mut error = match reply {
+            Err(error) if error.code() == RpcError::URL_ELICITATION_REQUIRED => error,
+            other => return other,
+        };
+        let vetted = match self.vet_all(requester, &url_requests(&error).object("inputRequests")) {
+            Ok(vetted) => vetted,
+            Err(refusal) => return refusal.into_reply(&self.cleared.call().request.method),
+        };
+        let pages = vetted.into_iter().map(|(_, mut vetted)| {
+            vetted.receipt.ended(Ending::InputRequired, "");
+            vetted.params
+        });
+        error.as_object_mut().edit("data", |data| data.set("elicitations", Json::from_iter(pages)));
+        Err(error)
     }
 
     /// A modern client is told which capability a failed call was missing.
@@ -190,7 +220,7 @@ impl Flight {
     }
 
     fn vet_all(
-        &self,
+        &mut self,
         requester: &Requester,
         requests: &Object,
     ) -> Result<Vec<(String, Vetted)>, Refusal> {
@@ -200,11 +230,29 @@ impl Flight {
             let link = &self.cleared.call().link;
             Ok((
                 key.to_owned(),
-                requester.fleet.hub.vet_question(link, &method, &request.object("params"))?,
+                requester.fleet.hub.vet_question(
+                    link,
+                    &method,
+                    &request.object("params"),
+                    Some(&mut self.sampled),
+                )?,
             ))
         };
         requests.iter().map(vet).collect()
     }
+}
+
+/// A modern client's `inputResponses`, as the server is to get them.
+pub(super) fn narrowed(link: &Link, responses: &Json) -> Json {
+    let mut responses = responses.to_object().unwrap_or_default();
+    responses.edit_each(|_, answer| Some(link.narrowed(answer.to_object()?).into()));
+    responses.into()
+}
+
+/// The server's own state, and how often it has asked for the model in earlier rounds.
+pub(super) fn unwrap_state(wrapped: Option<Json>) -> (Option<Json>, u32) {
+    let member = |key| wrapped.as_ref()?.get(key);
+    (member("state"), member("sampled").and_then(|count| count.decode().ok()).unwrap_or(0))
 }
 
 fn needs_input(result: &Object) -> bool {

@@ -39,6 +39,8 @@ pub(crate) struct Flight {
     /// The capability that the server wanted and the client lacks.
     lacking: Option<RpcError>,
     task: Option<task::Followed>,
+    /// How often the server has asked for the model, over all of the call's rounds.
+    sampled: u32,
 }
 
 /// Where an exchange stopped.
@@ -62,6 +64,8 @@ impl Flight {
             link.want_logs(level).await;
         }
         let Continuation { responses, state, parked, .. } = continuation;
+        let responses = responses.map(|responses| input::narrowed(&link, &responses));
+        let (state, sampled) = input::unwrap_state(state);
         let answers = responses.as_ref().and_then(Json::to_object).unwrap_or_default();
         let flight = match parked {
             Some(mut parked) => {
@@ -76,6 +80,7 @@ impl Flight {
                 answers,
                 lacking: None,
                 task: None,
+                sampled,
             },
         };
         flight.fly(requester, responses, state).await
@@ -212,6 +217,8 @@ impl Flight {
                     return interim;
                 }
             }
+        } else {
+            reply = self.vet_pages(requester, reply);
         }
         self.cleared.receipt.replied(&reply);
         let call = self.cleared.call();

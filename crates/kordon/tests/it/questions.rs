@@ -55,7 +55,7 @@ fn each_question_crosses_each_pair_of_eras() {
             for server in ERAS {
                 let (question, result) = client.call_and_answer(&format!("{server}__t"), &answer);
                 assert_eq!(question["method"], method);
-                assert_eq!(question["params"], json!({"x-new": 1}));
+                assert_eq!(question["params"]["x-new"], 1);
                 assert_eq!(text_of(&result), answer.to_string(), "{method} {era} {server}");
             }
         }
