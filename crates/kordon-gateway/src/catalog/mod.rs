@@ -1,6 +1,9 @@
 //! What the servers offer, and the names under which clients see it.
 
+mod declared;
+mod lock;
 pub(crate) mod names;
+pub(crate) mod pinning;
 pub(crate) mod survey;
 pub(crate) mod uris;
 
@@ -8,12 +11,14 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use kordon_policy::{Action, Subject};
-use kordon_store::{PinKind, Store};
+use kordon_store::{Offer, PinKind};
 use kordon_wire::header::MirroredArguments;
 use kordon_wire::{Json, Method, Object};
 
 use parking_lot::Mutex;
 
+use self::pinning::{Standing, judge};
+use crate::fleet::Link;
 use crate::settings::{Guard, Server, Study};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +37,8 @@ pub(crate) struct List {
     pub withheld: Vec<(String, String)>,
     /// The other fields of the server's first page.
     pub rest: Object,
+    /// While something awaits a review, the number of pins that it was held against.
+    pub awaits_review: Option<usize>,
     by_name: HashMap<Arc<str>, usize>,
     by_combined_name: HashMap<String, usize>,
 }
@@ -50,6 +57,8 @@ pub(crate) struct Entry {
     pub mirrored: MirroredArguments,
     /// A legacy tool that can only be run as a task.
     pub needs_task: bool,
+    /// What the server offers in place of the approved definition.
+    offered: Option<Json>,
     /// With the settings that it was made under.
     study: Mutex<Option<(Weak<Guard>, Arc<Study>)>>,
 }
@@ -100,7 +109,7 @@ impl Kind {
         }
     }
 
-    fn pin_kind(self) -> Option<PinKind> {
+    pub(crate) fn pin_kind(self) -> Option<PinKind> {
         match self {
             Self::Tools => Some(PinKind::Tool),
             Self::Prompts => Some(PinKind::Prompt),
@@ -113,14 +122,12 @@ impl List {
     /// Checks and pins what a server listed. One bad entry costs only itself.
     pub(crate) async fn admit(
         kind: Kind,
-        server: &Server,
-        store: &Store,
+        link: &Link,
         listed: Vec<Json>,
         rest: Object,
         sends_headers: bool,
     ) -> kordon_store::Result<Self> {
-        let mut list = Self { rest, ..Self::default() };
-        let mut seen = Vec::new();
+        let (mut seen, mut faulty) = (Vec::new(), Vec::new());
         let mut names = std::collections::HashSet::new();
         for definition in listed {
             let name =
@@ -135,26 +142,51 @@ impl List {
                 Some(_) => None,
             };
             match fault {
-                Some(fault) => list.withheld.push((name.unwrap_or_default(), fault.into())),
+                Some(fault) => faulty.push((name.unwrap_or_default(), fault.into())),
                 None => seen.push((name.unwrap_or_default(), definition)),
             }
         }
-        match kind.pin_kind() {
-            Some(pin_kind) => {
-                for pin in store.pin(&server.name, pin_kind, &seen).await? {
-                    let entry = Entry::new(kind, server, &pin.name, &pin.definition);
-                    list.push(Entry {
-                        digest: Some(pin.digest),
-                        has_changed: pin.offered.is_some(),
-                        ..entry
-                    });
-                }
-            }
+        let mut list = match kind.pin_kind() {
+            Some(pin_kind) => Self::of_offer(kind, link, link.offer(pin_kind, seen, rest)).await?,
             None => {
-                seen.iter().for_each(|(name, text)| list.push(Entry::new(kind, server, name, text)))
+                let mut list = Self { rest, ..Self::default() };
+                seen.iter()
+                    .for_each(|(name, it)| list.push(Entry::new(kind, &link.server, name, it)));
+                list
             }
-        }
+        };
+        list.withheld.extend(faulty);
         Ok(list)
+    }
+
+    /// What of an offer is in service.
+    pub(crate) async fn of_offer(
+        kind: Kind,
+        link: &Link,
+        offer: Offer,
+    ) -> kordon_store::Result<Self> {
+        let (standings, pins) = judge(&link.core().store, &offer, link.leniency()).await?;
+        let mut list = Self { rest: offer.rest, ..Self::default() };
+        for ((name, offered), standing) in offer.definitions.into_iter().zip(standings) {
+            let (approved, offered) = match standing {
+                Standing::Approved | Standing::Welcome => (offered, None),
+                Standing::Drifted(approved) => (approved, Some(offered)),
+                Standing::Withheld(why) => {
+                    list.withheld.push((name, why));
+                    continue;
+                }
+            };
+            let (digest, has_changed) = (Some(approved.digest().to_string()), offered.is_some());
+            let entry = Entry::new(kind, &link.server, &name, &approved);
+            list.push(Entry { digest, has_changed, offered, ..entry });
+        }
+        let is_settled = list.withheld.is_empty() && list.entries.iter().all(|it| !it.has_changed);
+        Ok(Self { awaits_review: (!is_settled).then_some(pins), ..list })
+    }
+
+    /// Whether a client would be shown the same tools or prompts.
+    pub(crate) fn looks_like(&self, other: &Self) -> bool {
+        self.entries.iter().map(|it| &it.digest).eq(other.entries.iter().map(|it| &it.digest))
     }
 
     pub(crate) fn get(&self, name: &str, is_combined: bool) -> Option<&Arc<Entry>> {
@@ -192,6 +224,7 @@ impl Entry {
             definition: definition.to_object().unwrap_or_default(),
             digest: None,
             has_changed: false,
+            offered: None,
             study: Mutex::default(),
             subject,
             mirrored: mirrored_arguments(definition).unwrap_or_default(),

@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use kordon_inspect::{inert, redact};
+use kordon_store::StoreError;
+use kordon_supply::{Code, SupplyError};
 use kordon_upstream::{
     Connection, Endpoint, Exchange, Failure, Greeting, Outgoing, Question, Unsolicited,
 };
@@ -20,6 +22,7 @@ use super::listing::Shelves;
 use super::watch::Watches;
 use crate::Task;
 use crate::catalog::Kind;
+use crate::gateway::Core;
 use crate::road::{Cleared, Step};
 use crate::settings::{Resolved, Server};
 
@@ -38,6 +41,10 @@ pub(crate) struct Link {
     /// The sites that the server's browser may be showing, if it has one.
     pub pages: Mutex<Vec<kordon_labels::Endpoint>>,
     pub confinement: Confinement,
+    /// The pinned code that it runs.
+    pub code: Mutex<Option<Code>>,
+    /// Each question that waits for a modern client's retry holds a clone.
+    pub open_questions: Arc<()>,
     pub(super) hub: Arc<Hub>,
     pub(super) shelves: Shelves,
     pub(super) watches: Watches,
@@ -76,6 +83,8 @@ impl Link {
             confinement: Confinement::new(link.clone()),
             hub,
             pages: Mutex::default(),
+            code: Mutex::default(),
+            open_questions: Arc::default(),
             shelves: Shelves::default(),
             watches: Watches::default(),
             was_missed: AtomicBool::new(false),
@@ -85,6 +94,10 @@ impl Link {
             log_level: Mutex::default(),
             held: Mutex::default(),
         })
+    }
+
+    pub(crate) fn core(&self) -> &Core {
+        &self.hub.core
     }
 
     pub(crate) fn start(self: &Arc<Self>) {
@@ -166,6 +179,10 @@ impl Link {
                 Err(cause) => (cause, false),
             };
             self.held.lock().clear();
+            if !was_up && last_cause.is_none() {
+                self.outdate_offers().await;
+                self.confirm_remembered();
+            }
             if was_up && started.elapsed() > STABLE {
                 delay = FIRST_DELAY;
             }
@@ -188,6 +205,7 @@ impl Link {
     async fn connect(&self) -> Result<(Connection, mpsc::Receiver<Unsolicited>), Unavailable> {
         let endpoint = match self.server.resolve().await.map_err(Unavailable::new)? {
             Resolved::Local(program) => {
+                let program = self.hold_to_code(program).await?;
                 Endpoint::Process(self.confine(program).await.map_err(Unavailable::new)?)
             }
             Resolved::Remote(endpoint) => endpoint,
@@ -218,34 +236,16 @@ impl Link {
                 self.hub.announce(self, kind.change_notice(), Object::new());
             }
         }
-        self.remember_greeting(ready.greeting()).await;
+        self.confirm_remembered();
+        if let Err(cause) = self.instructions(&self.greeting_offer(&ready)).await {
+            tracing::warn!("{cause}");
+        }
         loop {
             tokio::select! {
                 Some(message) = unsolicited.recv() => self.hub.receive(self, &ready, message),
                 cause = ready.0.closed() => return cause.into(),
             }
         }
-    }
-
-    async fn remember_greeting(&self, greeting: &Greeting) {
-        let store = &self.hub.core.store;
-        let greeting = summary_of(greeting);
-        if store.greeting(&self.server.name).await.ok().flatten().as_ref() != Some(&greeting)
-            && let Err(error) = store.save_greeting(&self.server.name, &greeting).await
-        {
-            tracing::warn!("{error}");
-        }
-    }
-
-    /// What the server says in its handshake, or said the last time.
-    pub(crate) async fn greeting(self: &Arc<Self>, patience: Duration) -> Option<Object> {
-        self.start();
-        if self.if_ready().is_none()
-            && let Ok(Some(stored)) = self.hub.core.store.greeting(&self.server.name).await
-        {
-            return Some(stored);
-        }
-        Some(summary_of(timeout(patience, self.ready()).await.ok()?.ok()?.greeting()))
     }
 }
 
@@ -284,18 +284,22 @@ impl From<Failure> for Unavailable {
     }
 }
 
+impl From<StoreError> for Unavailable {
+    fn from(error: StoreError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<SupplyError> for Unavailable {
+    fn from(error: SupplyError) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
 async fn set_log_level(connection: &Connection, level: LogLevel) {
     let greeting = connection.greeting();
     if !greeting.revision.is_modern() && greeting.capabilities.has("logging") {
         let request = Outgoing::new(Method::SetLogLevel, Object::new().with("level", level));
         let _ = timeout(WORTH_WAITING, connection.request(request).reply()).await;
     }
-}
-
-fn summary_of(greeting: &Greeting) -> Object {
-    let mut summary = Object::new().with("capabilities", greeting.capabilities.clone());
-    for (key, value) in [("serverInfo", &greeting.info), ("instructions", &greeting.instructions)] {
-        value.iter().for_each(|value| summary.set(key, value.clone()));
-    }
-    summary
 }

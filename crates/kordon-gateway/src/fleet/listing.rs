@@ -1,23 +1,25 @@
 //! Fetches a server's lists and keeps the latest of each.
 
-use std::collections::HashSet;
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use jiff::{SignedDuration, Timestamp};
 use kordon_inspect::inert;
 use kordon_store::PinKind;
-use kordon_upstream::Outgoing;
-use kordon_wire::{Json, Object, RpcError};
+use kordon_wire::{Json, Object};
 use parking_lot::Mutex;
 
-use super::link::Ready;
+use super::pages::walk;
 use super::{Link, Unavailable};
+use crate::Task;
 use crate::catalog::{Kind, List};
 
-const LIST_LIMIT: Duration = Duration::from_secs(60);
-const MAX_PAGES: usize = 10_000;
-const MAX_BYTES: usize = 128 << 20;
+/// A call rests on no older list, since a server may change one without saying so.
+const FRESH: Duration = Duration::from_secs(3);
+/// A server that has not run for this long is started to see whether it still can be.
+const REMEMBERED: SignedDuration = SignedDuration::from_hours(7 * 24);
+const REVIEW_POLL: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Default)]
 pub(super) struct Shelves {
@@ -36,9 +38,13 @@ struct Shelf {
 
 #[derive(Debug, Default)]
 struct Stock {
-    /// With the time at which it was asked for.
-    list: Option<(Arc<List>, Instant)>,
+    list: Option<Arc<List>>,
+    /// `None` while the list is one from an earlier run.
+    asked: Option<Instant>,
     changed: Option<Instant>,
+    /// The server's answer, while all of it is approved. The same answer needs no second look.
+    settled: Option<(Vec<Json>, Json)>,
+    review: Option<Task>,
 }
 
 impl Shelves {
@@ -60,20 +66,71 @@ impl Shelves {
 
 impl Stock {
     fn since(&self, time: Option<Instant>) -> Option<Arc<List>> {
-        let (list, asked) = self.list.as_ref()?;
-        (Some(*asked) >= time.max(self.changed)).then(|| list.clone())
+        self.list.clone().filter(|_| self.asked.is_some() && self.asked >= time.max(self.changed))
     }
 }
 
 impl Link {
-    /// The list, unless the server has said that it changed.
+    /// The list, unless it is old or the server has said that it changed.
     pub(crate) fn current(&self, kind: Kind) -> Option<Arc<List>> {
-        self.shelves.of(kind).stock.lock().since(None)
+        // A server that waits for a client's answer may give none of its own meanwhile.
+        let is_waiting = Arc::strong_count(&self.open_questions) > 1;
+        let oldest = Instant::now().checked_sub(FRESH).filter(|_| !is_waiting);
+        self.shelves.of(kind).stock.lock().since(oldest)
+    }
+
+    /// The list of an earlier run, for a server that nothing has needed yet. A client that asks
+    /// again wants news, unless it `may_reuse`.
+    pub(crate) async fn remembered(
+        self: &Arc<Self>,
+        kind: Kind,
+        may_reuse: bool,
+    ) -> Option<Arc<List>> {
+        if self.started.get().is_some() {
+            return None;
+        }
+        if let Some(list) = self.last_seen(kind) {
+            return may_reuse.then_some(list);
+        }
+        let recent = async |kind| {
+            let offer = self.last_offer(kind).await?;
+            let is_recent = Timestamp::now().duration_since(offer.seen) < REMEMBERED;
+            (is_recent && offer.audience == self.audience()).then_some(offer)
+        };
+        let offer = match kind.pin_kind() {
+            Some(kind) => recent(kind).await,
+            None => None,
+        };
+        let list = match offer {
+            Some(offer) => List::of_offer(kind, self, offer).await.ok()?,
+            None => {
+                let capabilities = recent(PinKind::Instructions).await?.rest.object("capabilities");
+                (kind != Kind::Tools && !capabilities.has(kind.capability())).then(List::default)?
+            }
+        };
+        // A call may have started the server meanwhile.
+        let (list, mut stock) = (Arc::new(list), self.shelves.of(kind).stock.lock());
+        self.started.get().is_none().then(|| {
+            self.shelve(kind, &mut stock, &list);
+            list
+        })
+    }
+
+    /// Checks the lists that were given from memory, and has clients told of a difference.
+    pub(super) fn confirm_remembered(self: &Arc<Self>) {
+        for kind in Kind::ALL.into_iter().filter(|&kind| self.is_remembered(kind)) {
+            let link = self.clone();
+            tokio::spawn(async move {
+                if link.list(kind).await.is_err() {
+                    link.hub.announce(&link, kind.change_notice(), Object::new());
+                }
+            });
+        }
     }
 
     /// The list as it was last seen, however long ago.
     pub(crate) fn last_seen(&self, kind: Kind) -> Option<Arc<List>> {
-        self.shelves.of(kind).stock.lock().list.as_ref().map(|(list, _)| list.clone())
+        self.shelves.of(kind).stock.lock().list.clone()
     }
 
     /// Asks the server, since many change their lists without saying so.
@@ -91,13 +148,30 @@ impl Link {
             pages = walk(&ready, kind).await;
         }
         let (listed, rest) = pages?;
+        let answer = Some((listed.clone(), rest.to_json()));
+        let unchanged = {
+            let stock = shelf.stock.lock();
+            stock.list.clone().filter(|_| stock.settled == answer)
+        };
         let sends_headers = ready.is_modern() && ready.0.is_http();
-        let list =
-            List::admit(kind, &self.server, &self.hub.core.store, listed, rest, sends_headers)
-                .await;
-        let list = Arc::new(list.map_err(|error| Unavailable::new(error.to_string()))?);
-        self.report_news(kind, &list);
-        shelf.stock.lock().list = Some((list.clone(), asked));
+        let list = match unchanged {
+            Some(list) => list,
+            None => Arc::new(List::admit(kind, self, listed, rest, sends_headers).await?),
+        };
+        let is_news = {
+            let mut stock = shelf.stock.lock();
+            let was_told = stock.asked.is_some() && stock.changed > stock.asked;
+            let differs = stock.list.as_ref().is_some_and(|before| !before.looks_like(&list));
+            let is_news =
+                differs && !was_told && (kind.pin_kind().is_some() || stock.asked.is_none());
+            self.shelve(kind, &mut stock, &list);
+            stock.asked = Some(asked);
+            stock.settled = answer.filter(|_| list.awaits_review.is_none());
+            is_news
+        };
+        if is_news {
+            self.hub.announce(self, kind.change_notice(), Object::new());
+        }
         Ok(list)
     }
 
@@ -109,7 +183,8 @@ impl Link {
         patience: Duration,
     ) -> Result<Arc<List>, Unavailable> {
         self.start();
-        let is_first_start = self.if_ready().is_none() && self.last_seen(kind).is_none();
+        let is_first_start =
+            self.if_ready().is_none() && self.shelves.of(kind).stock.lock().asked.is_none();
         let waited = self.started.get().filter(|_| is_first_start).map(|start| start.elapsed());
         let patience = patience.saturating_sub(waited.unwrap_or_default()).max(patience / 100);
 
@@ -138,21 +213,24 @@ impl Link {
 
     /// What the server offered in earlier runs. Some clients ask for a list only once.
     async fn pinned(&self, kind: Kind) -> Option<Arc<List>> {
-        let wanted = match kind {
-            Kind::Tools => PinKind::Tool,
-            Kind::Prompts => PinKind::Prompt,
-            Kind::Resources | Kind::Templates => return None,
-        };
-        let store = &self.hub.core.store;
-        let pins = store.pins(Some(&self.server.name)).await.ok()?.into_iter();
-        // Admitting the latest sighting again leaves a change that awaits review as it is.
-        let seen = pins.filter(|pin| pin.kind == wanted).map(|p| p.offered.unwrap_or(p.definition));
-        let list = List::admit(kind, &self.server, store, seen.collect(), Object::new(), false);
-        list.await.ok().filter(|list| !list.entries.is_empty()).map(Arc::new)
+        let list = List::of_offer(kind, self, self.last_offer(kind.pin_kind()?).await?).await;
+        list.ok().filter(|list| !list.entries.is_empty()).map(Arc::new)
     }
 
-    fn report_news(&self, kind: Kind, list: &List) {
-        let (before, server) = (self.last_seen(kind).unwrap_or_default(), inert(&self.server.name));
+    fn is_remembered(&self, kind: Kind) -> bool {
+        let stock = self.shelves.of(kind).stock.lock();
+        stock.list.is_some() && stock.asked.is_none()
+    }
+
+    fn shelve(self: &Arc<Self>, kind: Kind, stock: &mut Stock, list: &Arc<List>) {
+        let before = stock.list.replace(list.clone()).unwrap_or_default();
+        self.report_news(&before, list);
+        let review = |pins| Task::spawn(await_review(Arc::downgrade(self), kind, pins));
+        stock.review = list.awaits_review.map(review);
+    }
+
+    fn report_news(&self, before: &List, list: &List) {
+        let server = inert(&self.server.name);
         for (name, why) in list.withheld.iter().filter(|entry| !before.withheld.contains(entry)) {
             tracing::warn!("{server}: {} is withheld: {why}", inert(name));
         }
@@ -160,47 +238,23 @@ impl Link {
             if !before.get(&entry.name, false).is_some_and(|before| before.has_changed) {
                 let name = inert(&entry.name);
                 tracing::warn!(
-                    "{server}: {name} has changed, and stays as pinned; see `kordon pins list`"
+                    "{server}: {name} has changed, and stays as pinned; see `kordon pins diff`"
                 );
             }
         }
     }
 }
 
-/// Every entry on every page, and the other fields of the first page.
-async fn walk(ready: &Ready, kind: Kind) -> Result<(Vec<Json>, Object), Unavailable> {
-    let fault = |what: &str| Unavailable::new(format!("its {} {what}", kind.method()));
-    let has_none = |error: &RpcError| {
-        error.code() == RpcError::METHOD_NOT_FOUND || !ready.offers(kind.capability())
-    };
-    let pages = async {
-        let (mut entries, mut first, mut cursors) = (Vec::new(), None, HashSet::new());
-        let (mut params, mut bytes) = (Object::new(), 0);
-        loop {
-            let mut page =
-                match ready.0.request(Outgoing::new(kind.method(), params)).reply().await? {
-                    Ok(page) => page,
-                    Err(error) if first.is_none() && has_none(&error) => {
-                        return Ok(Default::default());
-                    }
-                    Err(error) => return Err(fault(&format!("failed: {error}"))),
-                };
-            bytes += page.encoded_length();
-            // Go writes an empty list as `null`.
-            let listed = page.remove(kind.field()).filter(|list| list.is_array() || list.is_null());
-            entries.extend(listed.ok_or_else(|| fault("holds no list"))?.items());
-            let next =
-                page.remove("nextCursor").filter(|cursor| cursor.is_string() && !cursor.is(""));
-            let rest = first.get_or_insert(page);
-            let Some(next) = next else { return Ok((entries, std::mem::take(rest))) };
-            if !cursors.insert(next.clone()) || cursors.len() > MAX_PAGES || bytes > MAX_BYTES {
-                return Err(fault("never ends"));
-            }
-            params = Object::new().with("cursor", next);
+/// Lists again once another process has approved something.
+async fn await_review(link: Weak<Link>, kind: Kind, pins: usize) {
+    loop {
+        tokio::time::sleep(REVIEW_POLL).await;
+        let (Some(link), Some(pin_kind)) = (link.upgrade(), kind.pin_kind()) else { return };
+        let count = link.hub.core.store.approval_count(&link.server.name, pin_kind).await;
+        if count.is_ok_and(|count| count > pins) {
+            // Listing replaces this task, so it runs in another.
+            tokio::spawn(async move { link.list(kind).await });
+            return;
         }
-    };
-    if kind != Kind::Tools && !ready.offers(kind.capability()) {
-        return Ok(Default::default());
     }
-    tokio::time::timeout(LIST_LIMIT, pages).await.unwrap_or_else(|_| Err(fault("took too long")))
 }

@@ -1,9 +1,12 @@
 //! The running servers of one audience.
 
+mod code;
 mod confinement;
 mod hub;
 mod link;
 mod listing;
+mod offers;
+mod pages;
 mod watch;
 
 use std::sync::Arc;

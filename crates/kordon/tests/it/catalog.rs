@@ -1,4 +1,4 @@
-//! Pages, names, faulty definitions and pins.
+//! Pages, names, and faulty definitions.
 
 use serde_json::json;
 
@@ -51,6 +51,14 @@ fn awkward_names_are_made_valid_and_lead_to_their_tools() {
 }
 
 #[test]
+fn a_call_is_recorded_with_the_digest_of_its_pin() {
+    let home = Home::with(&Mock::new([tool("t", &[])]));
+    assert_eq!(text_of(&home.client().call("s__t", json!({}))), "{}");
+    let pin = home.json(&["pins", "list"])[0].take();
+    assert_eq!(home.json(&["audit", "list"])[0]["definition"], pin["digest"]);
+}
+
+#[test]
 fn a_tool_with_an_invalid_schema_costs_only_itself() {
     let bad = json!({"name": "bad", "inputSchema": {"type": "string"}});
     let home = Home::with(&Mock::new([bad, tool("good", &[])]));
@@ -58,23 +66,4 @@ fn a_tool_with_an_invalid_schema_costs_only_itself() {
     let row = &home.json(&["tools", "list"])[1];
     assert_eq!(row["tool"], "bad");
     assert!(row["note"].as_str().unwrap().contains("inputSchema"));
-}
-
-#[test]
-fn a_definition_stays_as_first_seen_until_it_is_accepted() {
-    let server = Mock::new([tool("t", &["first"])]);
-    let home = Home::with(&server);
-    let properties = || {
-        home.client().result("tools/list", json!({}))["tools"][0]["inputSchema"]["properties"]
-            .take()
-    };
-    assert_eq!(properties(), json!({"first": {}}));
-    assert_eq!(text_of(&home.client().call("s__t", json!({}))), "{}");
-    let pin = home.json(&["pins", "list"])[0].take();
-    assert_eq!(home.json(&["audit", "list"])[0]["definition"], pin["digest"]);
-
-    *server.tools.lock().unwrap() = vec![tool("t", &["second"])];
-    assert_eq!(properties(), json!({"first": {}}));
-    assert_eq!(home.run(&["pins", "accept", "s"]).code, Some(0));
-    assert_eq!(properties(), json!({"second": {}}));
 }

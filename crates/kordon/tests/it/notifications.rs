@@ -83,7 +83,7 @@ fn a_changed_list_is_announced_and_fetched_anew() {
             }
             None
         });
-        let home = Home::with(&server);
+        let home = Home::new(&server.config("s", &format!("{ALLOW_ALL}\naccept_new = true")));
         let mut client = home.client_of(era, json!({}));
         let subscription = (era == MODERN).then(|| {
             let wanted = json!({"notifications": {"toolsListChanged": true}});

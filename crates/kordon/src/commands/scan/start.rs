@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use kordon_config::{Config, starts_kordon};
 use kordon_gateway::Gateway;
 use kordon_scan::Catalog;
-use kordon_store::Store;
+use kordon_store::{PinKind, Store};
 
 use crate::workspace;
 
@@ -18,7 +18,7 @@ pub(super) async fn catalogs(mut config: Config, gaps: &mut Vec<String>) -> Resu
     let gateway = Gateway::new(config, store.clone())?;
     let session = gateway.session(workspace::local_principal("cli"), None)?;
     let survey = tokio::select! {
-        survey = session.survey() => Some(survey),
+        survey = async { session.lock().await.and(session.survey().await) } => Some(survey),
         () = workspace::stop_signal()? => None,
     };
     gateway.shut_down().await;
@@ -27,16 +27,23 @@ pub(super) async fn catalogs(mut config: Config, gaps: &mut Vec<String>) -> Resu
     gaps.extend(survey.unavailable.iter().map(|(server, cause)| format!("{server}: {cause}")));
     let mut catalogs = Vec::new();
     for server in names {
-        let mut tools = Vec::new();
-        for row in survey.tools.iter().filter(|row| row.server == server) {
-            match &row.definition {
-                Some(definition) => tools.push(definition.to_value()),
-                None => gaps.push(format!("{}: {}", row.name, row.note)),
-            }
-        }
-        let greeting = store.greeting(&server).await?.unwrap_or_default();
-        let initialize = greeting.to_json().to_value();
-        catalogs.push(Catalog { server, initialize, tools, ..Catalog::default() });
+        // The offers, since the gateway withholds just what a scan is looking for.
+        let offers = store.offers(Some(&server), None).await?;
+        let offered = |kind| {
+            offers.iter().filter(move |offer| offer.kind == kind).flat_map(|it| &it.definitions)
+        };
+        let values = |kind| offered(kind).map(|(_, it)| it.to_value()).collect::<Vec<_>>();
+        let rows = survey.tools.iter().filter(|row| row.server == server);
+        let faulty = rows.filter(|row| offered(PinKind::Tool).all(|(name, _)| *name != row.tool));
+        gaps.extend(faulty.map(|row| format!("{}: {}", row.name, row.note)));
+
+        let greeting = offers.iter().find(|offer| offer.kind == PinKind::Instructions);
+        let mut initialize = greeting.map(|offer| offer.rest.clone()).unwrap_or_default();
+        let texts = offered(PinKind::Instructions).filter_map(|(_, it)| it.get("instructions"));
+        texts.for_each(|text| initialize.set("instructions", text));
+        let (tools, prompts) = (values(PinKind::Tool), values(PinKind::Prompt));
+        let initialize = initialize.to_json().to_value();
+        catalogs.push(Catalog { server, initialize, tools, prompts, ..Catalog::default() });
     }
     Ok(catalogs)
 }
