@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use kordon_config::Machine;
+use kordon_config::{Home, Machine};
 use kordon_labels::Endpoint;
 use kordon_policy::{Ground, Outcome};
-use kordon_sandbox::{Context, Gate, Notice, Plan, Program, Visit};
+use kordon_sandbox::{Context, Gate, HostRule, Notice, Plan, Program, Visit};
 use kordon_store::{Held, Question, State};
 use kordon_wire::{Json, Method};
 use parking_lot::Mutex;
@@ -28,6 +28,8 @@ pub(crate) struct Confinement {
     plan: Mutex<Option<Plan>>,
     /// A host has been refused or approved, so a person's answers matter.
     has_questions: AtomicBool,
+    /// Held while a question is queued, so that two refusals make one.
+    asking: tokio::sync::Mutex<()>,
 }
 
 impl Confinement {
@@ -40,7 +42,7 @@ impl Confinement {
                 tokio::spawn(async move { link.report(notice).await });
             }
         });
-        Self { gate, plan: Mutex::default(), has_questions: AtomicBool::new(false) }
+        Self { gate, plan: Mutex::default(), has_questions: false.into(), asking: ().into() }
     }
 
     /// Keeps the host of an allowed call open while the call lasts.
@@ -75,7 +77,9 @@ impl Link {
         }
         let clients = Machine::this().map(|machine| machine.files()).unwrap_or_default();
         let protected = settings.protected.iter().map(|path| path.as_path().to_owned());
-        let protect: Vec<_> = protected.chain(clients).collect();
+        // Another file may be in use now, but a later run would obey this one.
+        let usual = Home::locate().ok().and_then(|it| std::path::absolute(it.config_file()).ok());
+        let protect: Vec<_> = protected.chain(clients).chain(usual).collect();
         let state = core
             .store
             .servers_folder()
@@ -95,30 +99,33 @@ impl Link {
     /// Lets a host that was approved or revoked meanwhile count for the next call.
     pub(crate) async fn update_hosts(&self) {
         if self.confinement.has_questions.load(Ordering::Relaxed) {
-            Box::pin(self.take_approved_hosts()).await;
+            // This call uses up each yes. From then on only a standing approval keeps a host open.
+            for id in Box::pin(self.take_approved_hosts()).await {
+                let spending =
+                    self.hub.core.store.move_approval(&id, State::Approved, State::Spent);
+                let _ = Box::pin(spending).await;
+            }
         }
     }
 
-    async fn take_approved_hosts(&self) {
+    /// Returns the ids of the answers that it took.
+    async fn take_approved_hosts(&self) -> Vec<String> {
         let (store, identity) = (&self.hub.core.store, &self.hub.audience.principal.identity);
-        let standing = store
-            .standing_approvals()
-            .await
-            .unwrap_or_default()
-            .into_iter()
-            .map(|it| (it.identity, it.name));
-        let open = store.open_approvals().await.unwrap_or_default().into_iter();
-        let once = open.filter(|it| it.state == State::Approved && it.question.tool == CONNECT);
-        let names = standing.chain(
-            once.filter_map(|it| Some((it.identity, it.question.always.into_iter().next()?))),
-        );
         let own = self.approval_name("");
-        let hosts: Vec<_> = names
-            .filter(|(owner, _)| owner == identity)
-            .filter_map(|(_, name)| name.strip_prefix(&own)?.parse().ok())
-            .collect();
+        let host_in = |name: &String| name.strip_prefix(&own)?.parse::<HostRule>().ok();
+        let open = store.open_approvals().await.unwrap_or_default().into_iter();
+        let (ids, mut hosts): (Vec<_>, Vec<_>) = open
+            .filter(|it| it.identity == *identity && it.state == State::Approved)
+            .filter(|it| it.question.tool == CONNECT)
+            .filter_map(|it| Some((it.id, host_in(it.question.always.first()?)?)))
+            .unzip();
+        let standing = store.standing_approvals().await.unwrap_or_default().into_iter();
+        hosts.extend(
+            standing.filter(|it| it.identity == *identity).filter_map(|it| host_in(&it.name)),
+        );
         self.confinement.has_questions.fetch_or(!hosts.is_empty(), Ordering::Relaxed);
         self.confinement.gate.set_approved(hosts);
+        ids
     }
 
     async fn report(self: Arc<Self>, notice: Notice) {
@@ -158,7 +165,11 @@ impl Link {
         };
         let (identity, lifetime) = (&who.identity, core.settings().config.approvals.expire.0);
         let queued = async {
-            if core.store.approval_for(identity, &name).await?.is_none() {
+            let _turn = self.confinement.asking.lock().await;
+            // Another process may have asked already, or had its answer since this one started.
+            if core.store.approval_for(identity, &name).await?.is_none()
+                && core.store.standing_among(identity, &[&name]).await?.is_empty()
+            {
                 let held = Held {
                     id: &id,
                     identity,
