@@ -19,6 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::Hub;
 use super::confinement::Confinement;
 use super::listing::Shelves;
+use super::tallies::Tallies;
 use super::watch::Watches;
 use crate::Task;
 use crate::catalog::Kind;
@@ -45,6 +46,7 @@ pub(crate) struct Link {
     pub code: Mutex<Option<Code>>,
     /// Each question that waits for a modern client's retry holds a clone.
     pub open_questions: Arc<()>,
+    pub task_samples: Tallies,
     pub(super) hub: Arc<Hub>,
     pub(super) shelves: Shelves,
     pub(super) watches: Watches,
@@ -84,6 +86,7 @@ impl Link {
             hub,
             pages: Mutex::default(),
             code: Mutex::default(),
+            task_samples: Tallies::default(),
             open_questions: Arc::default(),
             shelves: Shelves::default(),
             watches: Watches::default(),

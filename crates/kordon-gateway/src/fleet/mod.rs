@@ -7,6 +7,7 @@ mod link;
 mod listing;
 mod offers;
 mod pages;
+mod tallies;
 mod watch;
 
 use std::sync::Arc;

@@ -65,8 +65,11 @@ impl Flight {
         }
         let Continuation { responses, state, parked, .. } = continuation;
         let responses = responses.map(|responses| input::narrowed(&link, &responses));
-        let (state, sampled) = input::unwrap_state(state);
+        let (state, mut sampled) = input::unwrap_state(state);
         let answers = responses.as_ref().and_then(Json::to_object).unwrap_or_default();
+        if matches!(cleared.call().request.method, Method::GetTask | Method::UpdateTask) {
+            sampled = link.task_samples.add(&cleared.call().name, &answers);
+        }
         let flight = match parked {
             Some(mut parked) => {
                 (parked.cleared, parked.answers) = (cleared, answers);

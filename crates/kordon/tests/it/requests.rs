@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::{Value, json};
 
 use crate::harness::{
-    ALLOW_ALL, Client, ERAS, Home, LEGACY, Mock, eventually, reply, say, text_of, text_result, tool,
+    ALLOW_ALL, Client, ERAS, Home, LEGACY, MODERN, Mock, eventually, reply, say, text_of,
+    text_result, tool,
 };
 
 const SAMPLE: &str = "sampling/createMessage";
@@ -114,6 +115,33 @@ fn sampling_cannot_drain_the_quota() {
         assert_eq!(scene.sample(&prompt("Sum up."), 2), [prompt("Sum up."), prompt("Sum up.")]);
         assert_eq!(scene.refusals(), ["sampling.requests"]);
     }
+}
+
+#[test]
+fn a_task_cannot_drain_the_quota_poll_by_poll() {
+    let server = Mock::speaking(MODERN, [tool("t", &[])], |message, _| {
+        let requests = json!({"q": {"method": SAMPLE, "params": prompt("Again.")}});
+        Some(match message["method"].as_str()? {
+            "tools/call" => json!({"resultType": "task", "taskId": "job", "status": "working"}),
+            "tasks/get" => {
+                json!({"taskId": "job", "status": "input_required", "inputRequests": requests})
+            }
+            "tasks/update" => json!({}),
+            _ => return None,
+        })
+    });
+    let home = Home::new(&server.config("s", &format!("{ALLOW_ALL}\nsampling.requests = 1")));
+    let capabilities = json!({"sampling": {}, "extensions": {"io.modelcontextprotocol/tasks": {}}});
+    let mut client = home.client_of(MODERN, capabilities);
+    let id = client.call("s__t", json!({}))["taskId"].take();
+    for _ in 0..2 {
+        let task = client.result("tasks/get", json!({"taskId": id}));
+        assert_eq!(task["inputRequests"]["q"]["method"], SAMPLE);
+    }
+    let answers = json!({"q": {"role": "assistant"}});
+    client.result("tasks/update", json!({"taskId": id, "inputResponses": answers}));
+    let refusal = client.request("tasks/get", json!({"taskId": id}))["error"].to_string();
+    assert!(refusal.contains("sampling.requests"), "{refusal}");
 }
 
 #[test]
