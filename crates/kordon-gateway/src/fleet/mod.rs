@@ -1,9 +1,13 @@
 //! The running servers of one audience.
 
+mod code;
 mod confinement;
 mod hub;
 mod link;
 mod listing;
+mod offers;
+mod pages;
+mod tallies;
 mod watch;
 
 use std::sync::Arc;

@@ -39,6 +39,8 @@ pub(crate) struct Flight {
     /// The capability that the server wanted and the client lacks.
     lacking: Option<RpcError>,
     task: Option<task::Followed>,
+    /// How often the server has asked for the model, over all of the call's rounds.
+    sampled: u32,
 }
 
 /// Where an exchange stopped.
@@ -62,7 +64,12 @@ impl Flight {
             link.want_logs(level).await;
         }
         let Continuation { responses, state, parked, .. } = continuation;
+        let responses = responses.map(|responses| input::narrowed(&link, &responses));
+        let (state, mut sampled) = input::unwrap_state(state);
         let answers = responses.as_ref().and_then(Json::to_object).unwrap_or_default();
+        if matches!(cleared.call().request.method, Method::GetTask | Method::UpdateTask) {
+            sampled = link.task_samples.add(&cleared.call().name, &answers);
+        }
         let flight = match parked {
             Some(mut parked) => {
                 (parked.cleared, parked.answers) = (cleared, answers);
@@ -76,6 +83,7 @@ impl Flight {
                 answers,
                 lacking: None,
                 task: None,
+                sampled,
             },
         };
         flight.fly(requester, responses, state).await
@@ -212,6 +220,8 @@ impl Flight {
                     return interim;
                 }
             }
+        } else {
+            reply = self.vet_pages(requester, reply);
         }
         self.cleared.receipt.replied(&reply);
         let call = self.cleared.call();
