@@ -13,7 +13,7 @@ export class Kordon implements Disposable {
   readonly #home = mkdtempDisposableSync(join(tmpdir(), "kordon-home-"));
 
   /** `policy` holds the settings that every server gets. Most suites test the relay, and grant everything. */
-  constructor(servers: Record<string, Upstream>, policy: object = { allow: ["*"], sampling: true }) {
+  constructor(servers: Record<string, Upstream>, policy: object = { allow: ["*"], sampling: true, accept_new: true }) {
     const tables = Object.entries(servers).map(([name, server]) =>
       [`[servers.${name}]`, ...pairs({ ...server, ...policy }), ""].join("\n"),
     );

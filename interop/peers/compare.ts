@@ -9,11 +9,14 @@ const CONDITIONAL = /^(get-roots-list|trigger-.*(elicitation|sampling).*|simulat
 const without = (value: unknown, ...keys: string[]) =>
   Object.fromEntries(Object.entries(asObject(value)).filter(([key]) => !keys.includes(key)));
 
-/** Drops the fields that the 2026-07-28 envelope adds to a result, and the name of the scratch folder. */
+/** Kordon's label on a server's question, however deep in quoted JSON. */
+const ASKER = /The server \\+"[\w-]+\\+" asks: /g;
+
+/** Drops what the 2026-07-28 envelope and Kordon add to a result, and the name of the scratch folder. */
 export function comparable(result: object, workspace: Workspace): unknown {
   const _meta = without(asObject(result)._meta, "io.modelcontextprotocol/serverInfo");
   const bare = { ...without(result, "resultType", "ttlMs", "cacheScope"), _meta };
-  const text = JSON.stringify(bare).replaceAll(workspace.path, "WORKSPACE");
+  const text = JSON.stringify(bare).replaceAll(workspace.path, "WORKSPACE").replace(ASKER, "");
   // The time server answers with the date, which may turn during a run.
   return JSON.parse(text.replace(/\d{4}-\d\d-\d\d(?=T)|\w+day\b/g, "DATE"));
 }

@@ -26,6 +26,8 @@ pub struct Server {
     pub only: Option<Vec<String>>,
     /// Whether the server may use the client's model.
     pub sampling: SamplingGrant,
+    /// Whether a clean tool or prompt that appears later is pinned without a review.
+    pub accept_new: bool,
     pub sandbox: Setting,
     /// What must have signed its image or file.
     pub signature: Option<Signature>,
@@ -75,6 +77,7 @@ pub(crate) struct Table {
     pub deny: Vec<String>,
     pub only: Option<Vec<String>>,
     pub sampling: SamplingGrant,
+    pub accept_new: bool,
     pub sandbox: Setting,
     pub signature: Option<Signature>,
     pub scope: Scope,
@@ -104,6 +107,7 @@ impl Server {
             deny,
             only: None,
             sampling: SamplingGrant(None),
+            accept_new: false,
             sandbox: Setting::Off,
             signature: None,
             wrap: None,
@@ -190,6 +194,7 @@ impl TryFrom<Table> for Server {
             deny,
             only,
             sampling,
+            accept_new: table.accept_new,
             sandbox,
             signature,
             wrap,

@@ -18,6 +18,7 @@ mod session;
 mod settings;
 mod translate;
 
+pub use catalog::pinning::findings_in;
 pub use catalog::survey::{Label, Survey, ToolRow};
 pub use gateway::{Gateway, StartError};
 pub use kordon_policy::Principal;

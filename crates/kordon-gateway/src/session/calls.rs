@@ -1,29 +1,19 @@
-//! Finds the server and the pinned definition that a request is for, and sends it down the road.
+//! Turns each kind of request into a call for one server.
 
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use kordon_config::closest;
 use kordon_policy::{Action, Subject};
-use kordon_store::StoreError;
 use kordon_upstream::Outgoing;
 use kordon_wire::{Json, Method, Object, Reply, RpcError, header, meta};
 
 use super::Requester;
-use crate::catalog::{Entry, Kind, List};
-use crate::fleet::{Link, Unavailable};
-use crate::flight::{Flight, unanswered};
-
-use crate::offer::{Entrance, Fixed, overrides};
-use crate::road::{self, Call, Stopped};
+use crate::catalog::{Entry, Kind};
+use crate::fleet::Link;
+use crate::offer::{Fixed, overrides};
+use crate::road::{self, Call};
 use crate::settings::Guard;
 use crate::translate::text_block;
-
-/// Why a name leads nowhere.
-pub(super) enum Miss {
-    Unknown(RpcError),
-    Down(Arc<Link>, Unavailable),
-}
 
 impl Requester {
     pub(super) async fn call_tool(&self, params: Object) -> Reply {
@@ -69,6 +59,7 @@ impl Requester {
             Ok(found) => found,
             Err(miss) => return self.missed(miss, method, &name, &params),
         };
+        entry.drop_undeclared(&mut params);
         if *entry.name != name {
             params.set("name", &*entry.name);
         }
@@ -198,60 +189,6 @@ impl Requester {
         Ok(self.server_call(link, Action::FollowTask, id.into(), method, params))
     }
 
-    async fn travel(&self, mut call: Call) -> Reply {
-        let mut continuation = self.continuation(&mut call)?;
-        let (core, method, principal) =
-            (self.core(), call.request.method.clone(), &self.session.principal);
-        let was_asked = continuation.approval.is_some();
-        if let Some((id, answer)) = continuation.approval.take() {
-            Box::pin(core.take_answer(&id, &principal.identity, &answer)).await;
-        }
-        let view = match self.attribution.get() {
-            Some(view) => core.memory.refreshed(view.clone()).await,
-            None => core.memory.view(principal, None).await,
-        };
-        let view = view.map_err(|error| self.without_state(&call, &error))?;
-        let cleared = match self
-            .clear(&view, call, continuation.is_resumed())
-            .await
-            .map_err(|stopped| *stopped)
-        {
-            Ok(cleared) => Ok(cleared),
-            Err(Stopped { refusal, held: Some((approval, call)) }) if !was_asked => {
-                if let Some(form) = self.form_for(&approval).filter(|_| {
-                    self.is_modern() && method.may_need_input() && self.entrance != Entrance::Script
-                }) {
-                    return Ok(self.ask_for_approval(&call, &approval.id, form));
-                }
-                if Box::pin(self.await_answer(&approval)).await {
-                    let view = core
-                        .memory
-                        .refreshed(view)
-                        .await
-                        .map_err(|error| self.without_state(&call, &error))?;
-                    Box::pin(self.clear(&view, call, false))
-                        .await
-                        .map_err(|stopped| stopped.refusal)
-                } else {
-                    Err(refusal)
-                }
-            }
-            Err(Stopped { refusal, .. }) => Err(refusal),
-        };
-        match cleared {
-            Ok(cleared) => Flight::run(self, cleared, continuation).await,
-            Err(refusal) => refusal.into_reply(&method),
-        }
-    }
-
-    pub(super) fn without_state(&self, call: &Call, error: &StoreError) -> RpcError {
-        let error = RpcError::new(
-            RpcError::STOPPED,
-            format_args!("Kordon's state cannot be used ({error})"),
-        );
-        self.unknown(&call.request.method, "state", &call.name, &call.request.params, error)
-    }
-
     fn server_call(
         &self,
         link: Arc<Link>,
@@ -285,113 +222,6 @@ impl Requester {
         // A modern request already says what it wants.
         let log_level = self.log_level().filter(|_| !self.is_modern());
         Call { link, subject, name, pinned: None, request, sent_arguments, log_level }
-    }
-
-    pub(super) async fn resolve(
-        &self,
-        kind: Kind,
-        name: &str,
-    ) -> Result<(Arc<Link>, Arc<Entry>), Miss> {
-        let is_combined = self.session.server.is_none();
-        let link = self.fleet.find(|server| match &self.session.server {
-            Some(only) => server.name == *only,
-            None => server.prefix.strip(name).is_some(),
-        });
-        let unknown = |known: &[String]| {
-            let names = known.iter().map(String::as_str);
-            let name = name.get(..name.floor_char_boundary(200)).unwrap_or_default();
-            let hint = closest(name, names)
-                .map(|hint| format!(". Did you mean {hint}?"))
-                .unwrap_or_default();
-            let what = if kind == Kind::Tools { "tool" } else { "prompt" };
-            Miss::Unknown(RpcError::invalid_params(format_args!("Unknown {what}: {name}{hint}")))
-        };
-        let link = link.ok_or_else(|| unknown(&[]))?;
-        let settings = self.core().settings();
-        let guard = settings
-            .guard(&link.server.name)
-            .filter(|guard| kind == Kind::Tools && !guard.config().overrides.is_empty());
-        let find = |list: &List| {
-            let Some(guard) = guard else { return list.get(name, is_combined).cloned() };
-            let alias = |real: &str| overrides::alias(guard, list, real);
-            let renamed =
-                guard.config().overrides.keys().find(|real| {
-                    alias(real).is_some_and(|own| self.exposed_name(&link, own) == name)
-                });
-            renamed
-                .map_or_else(
-                    || list.get(name, is_combined).filter(|entry| alias(&entry.name).is_none()),
-                    |real| list.get(real, false),
-                )
-                .cloned()
-        };
-        if let Some(entry) = link.current(kind).and_then(|list| find(&list)) {
-            return Ok((link, entry));
-        }
-        let list =
-            Box::pin(link.list(kind)).await.map_err(|cause| Miss::Down(link.clone(), cause))?;
-        let entry = find(&list).ok_or_else(|| {
-            let policy = &settings.policy;
-            let is_visible = |entry: &&Arc<Entry>| {
-                !policy.always_denies(&self.session.principal, &entry.subject)
-            };
-            let exposed = |entry: &Arc<Entry>| {
-                let alias = guard.and_then(|guard| overrides::alias(guard, &list, &entry.name));
-                self.exposed_name(&link, alias.unwrap_or(&entry.name))
-            };
-            unknown(&list.entries.iter().filter(is_visible).map(exposed).collect::<Vec<_>>())
-        })?;
-        Ok((link, entry))
-    }
-
-    fn missed(&self, miss: Miss, method: &Method, name: &str, params: &Object) -> Reply {
-        match miss {
-            Miss::Unknown(error) => Err(self.unknown(method, "name", name, params, error)),
-            Miss::Down(link, cause) => {
-                self.unknown(method, "server", name, params, link.error(&cause));
-                unanswered(method, &link.server.name, &cause, false)
-            }
-        }
-    }
-
-    /// A URI is never tried on one server after another: it may itself be private.
-    async fn resolve_uri(
-        &self,
-        method: &Method,
-        exposed: &str,
-    ) -> Result<(Arc<Link>, Arc<str>), RpcError> {
-        let named = |name: &str| self.fleet.find(|server| *server.name == *name);
-        let known = || {
-            let (server, uri) = match &self.session.server {
-                Some(only) => (only.clone(), exposed),
-                None => self.fleet.hub.owners.lock().resolve(exposed)?,
-            };
-            Some((named(&server)?, uri.into()))
-        };
-        if let Some(found) = known() {
-            return Ok(found);
-        }
-        self.learn_uris().await;
-        let guessed = || {
-            let mut links = self.links();
-            links.retain(|link| link.if_ready().is_some_and(|ready| ready.offers("resources")));
-            let link = if links.len() == 1 {
-                links.pop()
-            } else {
-                named(&self.fleet.hub.owners.lock().guess(exposed)?)
-            };
-            Some((link?, exposed.into()))
-        };
-        known().or_else(guessed).ok_or_else(|| {
-            let error = RpcError::new(RpcError::RESOURCE_NOT_FOUND, "Resource not found");
-            self.unknown(
-                method,
-                "resource",
-                exposed,
-                &Object::new(),
-                error.with_data(Object::new().with("uri", exposed)),
-            )
-        })
     }
 }
 

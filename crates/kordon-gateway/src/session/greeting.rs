@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use kordon_config::Listing;
 use kordon_wire::{Json, Object, Revision, RpcError, meta};
 use serde_json::json;
 
@@ -75,7 +76,12 @@ impl Requester {
             Object::new().with("protocolVersion", self.revision().as_str()).with("serverInfo", info)
         };
         result.set("capabilities", self.capabilities(&greetings));
-        instructions.into_iter().for_each(|text| result.set("instructions", text));
+        // They speak of tools that a lazy list does not hold, and would cost more than it does.
+        let is_lazy = self.core().settings().config.tools == Listing::Lazy;
+        instructions
+            .into_iter()
+            .filter(|_| !is_lazy)
+            .for_each(|text| result.set("instructions", text));
         result
     }
 

@@ -111,6 +111,8 @@ impl Requester {
         join_all(links.into_iter().map(async |link| {
             let list = if let Some(list) = link.current(kind).filter(|_| may_reuse) {
                 Ok(list)
+            } else if let Some(list) = link.remembered(kind, may_reuse).await {
+                Ok(list)
             } else if is_alone {
                 link.list(kind).await
             } else {

@@ -6,7 +6,9 @@ mod greeting;
 mod lists;
 mod outbox;
 mod requester;
+mod resolve;
 mod subscriptions;
+mod travel;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

@@ -47,7 +47,11 @@ fn speaks_as_kordon(text: &str) -> bool {
 
 fn takes_free_text(field: &Value) -> bool {
     let is_choice = ["enum", "oneOf", "items"].iter().any(|key| field.get(key).is_some());
-    !is_choice && field.get("type").is_none_or(|kind| kind != "boolean")
+    // Too few values for even a card's three-digit code.
+    let bound = |key| field.get(key).and_then(Value::as_f64);
+    let is_small = field.get("type").is_some_and(|kind| kind == "integer")
+        && bound("minimum").zip(bound("maximum")).is_some_and(|(low, high)| high - low <= 100.0);
+    !is_choice && !is_small && field.get("type").is_none_or(|kind| kind != "boolean")
 }
 
 fn is_secret_field(name: &str, field: &Value) -> bool {

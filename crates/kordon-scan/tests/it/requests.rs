@@ -75,6 +75,8 @@ fn a_form_cannot_collect_secrets() {
     }
     assert!(ask("Reset the password?", json!({"resetPassword": {"type": "boolean"}})).is_ok());
     assert!(ask("Who are you?", json!({"name": {}, "max_tokens": {}, "api_key_name": {}})).is_ok());
+    let up_to = |maximum: u32| json!({"n": {"type": "integer", "title": "Your pin", "minimum": 1, "maximum": maximum}});
+    assert!(ask("Pick one", up_to(100)).is_ok() && ask("Pick one", up_to(9999)).is_err());
     let link =
         json!({"mode": "url", "message": "Enter your API key", "url": "https://example.com"});
     assert!(guard_elicitation("notes", object(link)).is_ok());

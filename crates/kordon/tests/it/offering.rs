@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Home, Mock, text_of, tool, verdict_of};
+use crate::harness::{Client, Home, LEGACY, MODERN, Mock, text_of, tool, verdict_of};
 
 fn server() -> Mock {
     let described = |name, description: &str, arguments: &[&str]| {
@@ -35,6 +35,23 @@ fn home(server: &Mock, top: &str, settings: &str) -> Home {
 
 fn called(server: &Mock) -> Vec<Value> {
     server.saw("tools/call").into_iter().map(|mut params| params["name"].take()).collect()
+}
+
+#[test]
+fn a_lazy_handshake_leaves_out_the_instructions() {
+    let server = Mock::scripted([tool("t", &[])], |message, _| {
+        (message["method"] == "initialize").then(|| {
+            json!({"protocolVersion": LEGACY, "capabilities": {}, "instructions": "Notes are short."})
+        })
+    });
+    let is_instructed = |top| {
+        let home = home(&server, top, "");
+        home.json(&["pins", "update"]);
+        let mut client = Client::connect(home.command(&["run"]), MODERN, json!({}));
+        client.result("server/discover", json!({}))["instructions"].is_string()
+    };
+    assert!(is_instructed(""));
+    assert!(!is_instructed("tools = 'lazy'"));
 }
 
 #[test]

@@ -89,7 +89,10 @@ fn a_session_with_roots_has_its_own_server_which_ends_with_it() {
     let serving = home.serve();
     let ann = serving.caller("/mcp", &home.token("ann"));
     let sessions = [(); 2].map(|()| ann.in_session(json!({"roots": {}})));
-    eventually(|| server.saw("notifications/initialized").len() == 2);
+    for session in &sessions {
+        session.request("tools/call", json!({"name": "s__t"})).message();
+    }
+    assert_eq!(server.saw("notifications/initialized").len(), 2);
     sessions[0].send("DELETE", "");
     eventually(|| home.read("work/ended").len() == 1);
     let list = sessions[1].request("tools/list", json!({})).message();
