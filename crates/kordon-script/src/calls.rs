@@ -84,15 +84,18 @@ where
     }
 }
 
-/// The structured content of a result, else its text, else its blocks as they are.
+/// The structured content of a result, else its text if that is all, else its blocks as they are.
 fn answer(id: u32, result: &Object) -> Answer {
     let is_error = result.get("isError").is_some_and(Json::is_true);
     let structured = result.get("structuredContent").filter(|it| !it.is_null());
     let content = result.get("content").filter(|it| it.items().next().is_some());
     let texts: Vec<_> = content.into_iter().flat_map(Json::items).filter_map(text_of).collect();
+    let has_more = content.is_some_and(|blocks| blocks.items().count() > texts.len());
     let text = match structured {
         Some(value) if !is_error || texts.is_empty() => value.to_string(),
-        _ if texts.is_empty() => content.map(Json::to_string).unwrap_or_default(),
+        _ if texts.is_empty() || (has_more && !is_error) => {
+            content.map(Json::to_string).unwrap_or_default()
+        }
         _ => texts.join("\n"),
     };
     Answer { id, text, is_error }

@@ -30,9 +30,13 @@ async fn a_result_is_structured_or_parsed_or_text() {
             {content: content("[2]")},
             {content: [...content("plain"), {type: "resource", resource: {text: "file"}}]},
             {content: [{type: "image"}]},
+            {content: [...content("see"), {type: "image"}]},
             {content: []},
         ].map(tools.t.give))"#;
-    assert_eq!(output(source).await.trim(), r#"[{"a":1},[2],"plain\nfile",[{"type":"image"}],""]"#);
+    assert_eq!(
+        output(source).await.trim(),
+        r#"[{"a":1},[2],"plain\nfile",[{"type":"image"}],[{"type":"text","text":"see"},{"type":"image"}],""]"#
+    );
 }
 
 async fn a_failed_call_throws() {

@@ -160,7 +160,7 @@ fn a_refused_host_is_one_question_and_opens_while_it_is_approved() {
 
     // Taken back before any call has used it.
     answer(&home, Answer::Always);
-    let standing = home.json(&["approvals", "list"])[1]["id"].take();
+    let standing = only_approval(&home, "standing")["id"].take();
     assert_eq!(home.run(&["approvals", "revoke", standing.as_str().unwrap()]).code, Some(0));
     server.cannot(&connect);
 
