@@ -37,7 +37,8 @@ pub fn differences(pinned: &Json, offered: &Json) -> Vec<Difference> {
             if is_offered { new } else { old }.push(text);
         });
     }
-    let changed = places.into_iter().filter(|(_, [old, new])| old != new);
+    // The empty object that a new definition is compared with is no part of it.
+    let changed = places.into_iter().filter(|(place, [old, new])| old != new && !place.is_empty());
     let compared = |(place, [old, new]): (_, [Vec<String>; 2])| Difference {
         place,
         pieces: pieces(unquoted(&old.join(" "), &new.join(" "))),

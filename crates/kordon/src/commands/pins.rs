@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use kordon_config::{Config, Home};
+use kordon_config::{Config, Home, closest};
 use kordon_gateway::{Gateway, findings_in};
 use kordon_inspect::inert;
 use kordon_scan::{Change, differences};
@@ -72,7 +72,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
 
 async fn list(server: Option<&str>, options: &Options) -> Result<Status> {
     let store = workspace::store().await?;
-    let (mut rows, mut reviews) = (Vec::new(), store.reviews(server).await?);
+    let (mut rows, mut reviews) = (Vec::new(), reviews(&store, server, None).await?);
     for pin in store.pins(server).await? {
         let is_its =
             |it: &mut Review| (&it.server, it.kind, &it.name) == (&pin.server, pin.kind, &pin.name);
@@ -137,7 +137,7 @@ async fn diff(server: Option<&str>, name: Option<&str>, options: &Options) -> Re
 async fn accept(server: &str, name: Option<&str>, options: &Options) -> Result<Status> {
     let (store, accepted) = (workspace::store().await?, workspace::accepted_findings(options));
     let reviews = reviews(&store, Some(server), name).await?;
-    ensure!(!reviews.is_empty(), "no change is waiting there; see `kordon pins list`");
+    ensure!(!reviews.is_empty(), "nothing of {server} awaits a review");
     let mut status = Status::Fine;
     for Review { kind, name: own, offered, .. } in reviews {
         let (findings, what) =
@@ -171,13 +171,19 @@ async fn export(file: &Path, options: &Options) -> Result<Status> {
     let text = lock.await?.to_text()?;
     fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))?;
     output::note(&format!("Wrote {}.", file.display()));
+    if !workspace::store().await?.reviews(None).await?.is_empty() {
+        output::note(
+            "It leaves out what awaits a review, so `check` may fail; see `kordon pins diff`.",
+        );
+    }
     Ok(Status::Fine)
 }
 
 async fn check(file: &Path, options: &Options) -> Result<Status> {
-    let text =
-        fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let locked = Lock::parse(&text)?;
+    let text = fs::read_to_string(file).with_context(|| {
+        format!("cannot read {}, which `kordon pins export` writes", file.display())
+    })?;
+    let locked = Lock::parse(&text).with_context(|| file.display().to_string())?;
     // With an empty store, this machine's own pins neither hide a change nor gain one.
     let (state, config) =
         (tempfile::tempdir()?, Config::load(options.config.as_deref(), &Home::locate()?)?);
@@ -209,14 +215,40 @@ fn whole((lock, unavailable): (Lock, Vec<(String, String)>)) -> Result<Lock> {
     Ok(lock)
 }
 
+/// A mistyped name is an error, or it would pass for an all-clear.
 async fn reviews(store: &Store, server: Option<&str>, name: Option<&str>) -> Result<Vec<Review>> {
-    let mut reviews = store.reviews(server).await?;
-    if let Some(name) = name {
-        reviews.retain(|it| {
-            it.name == name || (name.len() >= SHORT_DIGEST && it.digest.starts_with(name))
-        });
+    let mut reviews = store.reviews(None).await?;
+    let Some(server) = server else { return Ok(reviews) };
+    let pins = store.pins(None).await?;
+    let known = pins.iter().map(|it| (&*it.server, &*it.name));
+    let known: Vec<_> = known.chain(reviews.iter().map(|it| (&*it.server, &*it.name))).collect();
+    expect_among("server", server, known.iter().map(|it| it.0))?;
+    let name = name.map(|name| name.strip_prefix(&format!("{server}__")).unwrap_or(name));
+    let is_digest = |it: &Review| {
+        name.is_some_and(|name| name.len() >= SHORT_DIGEST && it.digest.starts_with(name))
+    };
+    if let Some(name) = name.filter(|_| !reviews.iter().any(is_digest)) {
+        expect_among("definition", name, known.iter().filter(|it| it.0 == server).map(|it| it.1))?;
     }
+    reviews.retain(|it| {
+        it.server == server && (name.is_none_or(|name| it.name == name) || is_digest(it))
+    });
     Ok(reviews)
+}
+
+fn expect_among<'a>(
+    what: &str,
+    name: &str,
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> Result<()> {
+    ensure!(
+        known.clone().any(|other| other == name),
+        "the pins know no {what} called {name}{}",
+        closest(name, known)
+            .map(|hint| format!("; did you mean {}?", inert(hint)))
+            .unwrap_or_default()
+    );
+    Ok(())
 }
 
 fn state_of(review: &Review) -> &'static str {

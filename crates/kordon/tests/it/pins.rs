@@ -197,6 +197,22 @@ fn a_lock_file_is_checked_against_what_is_offered_now() {
     assert_eq!((run.code, &*run.stdout), (Some(1), "s: tool bad is new\ns: tool t changed\n"));
 }
 
+#[test]
+fn a_mistyped_name_does_not_pass_for_an_all_clear() {
+    let server = Mock::new([notes()]);
+    let home = Home::with(&server);
+    home.json(&["pins", "update"]);
+    server.tools.lock().unwrap().push(tool("count", &[]));
+    home.json(&["pins", "update"]);
+    for line in ["list z", "diff z", "diff s cuont", "accept s cuont"] {
+        let run = home.run(&["pins"].into_iter().chain(line.split(' ')).collect::<Vec<_>>());
+        assert_eq!(run.code, Some(2), "{line}");
+        assert!(run.stderr.contains("the pins know no"), "{}", run.stderr);
+    }
+    assert_eq!(home.run(&["pins", "accept", "s", "s__count"]).code, Some(0));
+    assert_eq!(home.json(&["pins", "diff", "s"]), json!([]));
+}
+
 fn install(home: &Home, name: &str, script: &str) {
     let file = format!("work/{name}");
     home.write(&file, &format!("#!/usr/bin/env bash\n{script}\n"));
@@ -253,6 +269,7 @@ fn a_changed_executable_does_not_start_until_it_is_accepted() {
     install(&home, "server", &script);
     assert_eq!(call(), "{}");
     install(&home, "server", &format!("echo >swapped; {script}"));
+    assert_eq!(home.run(&["scan", "--start"]).code, Some(2));
     assert!(call().contains("not the pinned one") && !home.path("work/swapped").exists());
     assert_eq!(home.run(&["pins", "accept", "s"]).code, Some(0));
     assert_eq!(call(), "{}");

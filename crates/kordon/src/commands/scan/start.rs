@@ -15,6 +15,12 @@ pub(super) async fn catalogs(mut config: Config, gaps: &mut Vec<String>) -> Resu
     // An empty store shows what is offered now, and looking at a server must not pin it.
     let state = tempfile::tempdir()?;
     let store = Store::open(state.path()).await?;
+    // A look is no reason to run code that the user has not accepted.
+    for pin in workspace::store().await?.pins(None).await? {
+        if pin.kind == PinKind::Code {
+            store.pin(&pin.server, pin.kind, &[(pin.name, pin.definition)]).await?;
+        }
+    }
     let gateway = Gateway::new(config, store.clone())?;
     let session = gateway.session(workspace::local_principal("cli"), None)?;
     let survey = tokio::select! {
