@@ -1,16 +1,19 @@
 //! Reads `kordon.toml`, and the server lists of MCP clients as they are.
 
 mod client_list;
+pub mod console;
+pub mod detection;
 mod discovery;
 mod error;
 mod guard;
 mod home;
+pub mod oauth;
 mod server;
 mod source;
+pub mod team;
 mod template;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use indexmap::IndexMap;
 use kordon_policy::{Profile, Trust};
@@ -37,10 +40,17 @@ pub struct Config {
     pub trust: Trust,
     /// The identities in each group.
     pub groups: IndexMap<String, Vec<String>>,
-    pub approvals: Approvals,
+    pub approvals: team::Approvals,
     pub scan: Scan,
-    pub serve: Serve,
-    pub audit: Audit,
+    pub detection: detection::Detection,
+    /// A PostgreSQL URL, to share state between replicas.
+    pub database: Option<Template>,
+    pub serve: team::Serve,
+    /// The OpenID Connect providers whose access tokens `kordon serve` accepts.
+    pub providers: IndexMap<String, oauth::Provider>,
+    pub console: console::Console,
+    pub telemetry: team::Telemetry,
+    pub audit: team::Audit,
     pub servers: IndexMap<String, Server>,
     /// The file that it was read from.
     #[serde(skip)]
@@ -64,40 +74,10 @@ pub enum Listing {
     Lazy,
 }
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Approvals {
-    /// How long a question waits for an answer, and an answer for its call.
-    pub expire: Period,
-}
-
-impl Default for Approvals {
-    fn default() -> Self {
-        Self { expire: Period(Duration::from_secs(3600)) }
-    }
-}
-
 /// The version of the file's format.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]
 #[serde(try_from = "i64")]
 pub struct Version;
-
-/// Who may reach `kordon serve`, besides having a token.
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Serve {
-    /// Names in the `Host` header, on top of loopback and the address that is listened on.
-    pub hosts: Vec<String>,
-    /// Origins of web pages, on top of those on the hosts above.
-    pub origins: Vec<String>,
-}
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Audit {
-    /// The size at which a journal goes on in a new file.
-    pub rotate_bytes: u64,
-}
 
 impl Config {
     /// Reads the file that the user named, or else their own `kordon.toml` if they have one.
@@ -135,11 +115,5 @@ impl TryFrom<i64> for Version {
             1 => Ok(Self),
             _ => Err(format!("this Kordon reads format version 1, not {version}; upgrade Kordon")),
         }
-    }
-}
-
-impl Default for Audit {
-    fn default() -> Self {
-        Self { rotate_bytes: 64 << 20 }
     }
 }

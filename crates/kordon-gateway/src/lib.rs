@@ -3,6 +3,7 @@
 //! A [`Session`] is one client. Its requests are resolved against the servers of its *fleet*,
 //! decided and recorded in `road`, and then relayed by a *flight*.
 
+pub mod accounts;
 mod catalog;
 mod disk;
 mod fleet;
@@ -12,6 +13,7 @@ pub mod listen;
 mod masking;
 mod memory;
 mod offer;
+pub mod overview;
 mod road;
 mod seal;
 mod session;

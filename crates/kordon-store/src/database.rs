@@ -13,7 +13,11 @@ use sqlx::{AnyPool, Executor};
 use crate::{At, Result, StoreError, blocking};
 
 /// The format version is the number of these that have run. Released ones never change.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[concat!(
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/credentials.sql"),
+    include_str!("migrations/console.sql")
+)];
 
 pub(crate) async fn open(path: &Path) -> Result<AnyPool> {
     // Switching a new database to WAL does not wait for other processes, so they take turns.

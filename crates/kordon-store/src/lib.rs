@@ -3,6 +3,8 @@
 mod approvals;
 pub mod audit;
 mod budgets;
+pub mod console;
+pub mod credentials;
 mod database;
 mod keys;
 mod marks;

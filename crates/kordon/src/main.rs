@@ -11,7 +11,8 @@ use clap::{Args, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use commands::{
-    add, approvals, audit, call, demo, hook, pins, policy, run, scan, serve, sessions, token, tools,
+    add, approvals, audit, call, console, demo, doctor, eval, hook, init, login, pins, policy, run,
+    scan, serve, sessions, token, tools, trace,
 };
 use output::Status;
 
@@ -43,7 +44,13 @@ struct Options {
 #[derive(Debug, Subcommand)]
 enum Command {
     /// Show an ordinary task passing and a hijacked one being stopped
-    Demo,
+    Demo(demo::Args),
+    /// Move the servers of your MCP clients behind Kordon
+    Init(init::Args),
+    /// Connect your account to a remote server
+    Login(login::Args),
+    /// Check the whole set-up, and say how to mend it
+    Doctor(doctor::Args),
     /// Add a server from the MCP Registry, scanned and at a fixed version
     Add(add::Args),
     /// Look for poisoned definitions and risky settings
@@ -54,6 +61,8 @@ enum Command {
     Run(run::Args),
     /// Serve many clients over HTTP
     Serve(serve::Args),
+    /// Open the web pages: approvals, activity and servers
+    Console(console::Args),
     /// Be a host's hook: hear the user's words, and watch the host's own tools
     Hook(hook::Args),
     /// Answer questions about held calls
@@ -78,6 +87,10 @@ enum Command {
     /// Review the definitions that servers are held to
     #[command(subcommand)]
     Pins(pins::Command),
+    /// Prove on stand-ins that the configuration stops attacks
+    Eval(eval::Args),
+    /// Audit the conversation of an agent that did not go through Kordon
+    Trace(trace::Args),
     /// Manage the bearer tokens of `serve`
     #[command(subcommand)]
     Token(token::Command),
@@ -104,7 +117,14 @@ fn main() -> ExitCode {
 async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> {
     kordon_sandbox::hide_own_memory()?;
     match command {
-        Command::Demo => demo::execute(options).await,
+        Command::Demo(args) => demo::execute(args, options).await,
+        Command::Init(args) => init::execute(args, options).await,
+        Command::Doctor(args) => doctor::execute(args, options).await,
+        Command::Login(args) => login::execute(args, options).await,
+        Command::Console(args) => console::execute(args, options).await,
+        Command::Eval(args) => eval::execute(args, options).await,
+        Command::Trace(args) => trace::execute(args, options).await,
+
         Command::Add(args) => add::execute(&args, options, &workspace::accepted_findings(options)),
         Command::Scan(args) => {
             scan::execute(args, options, &workspace::accepted_findings(options)).await

@@ -25,7 +25,7 @@ impl Registry {
 
     pub fn at(address: &str) -> Result<Self> {
         let is_safe = |url: &Url| {
-            url.scheme() == "https" || (url.scheme() == "http" && http::is_loopback(url))
+            url.scheme() == "https" || (url.scheme() == "http" && kordon_web::is_loopback(url))
         };
         let url = Url::parse(address).ok().filter(is_safe);
         url.map(Self)

@@ -14,9 +14,10 @@ use hyper_rustls::HttpsConnectorBuilder;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::Matcher;
+use kordon_web::is_loopback;
 use parking_lot::Mutex;
 use tower_service::Service;
-use url::{Host, Position, Url};
+use url::{Position, Url};
 
 use crate::{Failure, Remote};
 
@@ -209,14 +210,6 @@ where
     let (sender, connection) = http1::handshake(stream).await?;
     tokio::spawn(connection);
     Ok(sender)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 fn target_of(url: &Url) -> Result<Uri, Failure> {

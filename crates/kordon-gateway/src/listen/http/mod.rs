@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod oauth;
 mod sessions;
 mod tasks;
 
@@ -122,7 +123,11 @@ impl Endpoint {
         let server = match head.uri.path().trim_end_matches('/').strip_prefix("/mcp") {
             Some("") => None,
             Some(rest) if rest.starts_with('/') => rest.get(1..).map(decode_segment),
-            _ => return Err(refusal(StatusCode::NOT_FOUND, "The endpoint is /mcp").into()),
+            _ => {
+                let page = Box::pin(oauth::page(&self.gateway, &self.access, &head, body)).await;
+                return page
+                    .ok_or_else(|| refusal(StatusCode::NOT_FOUND, "The endpoint is /mcp").into());
+            }
         };
         if head.method == http::Method::OPTIONS {
             return Ok(access::preflight(&head.headers));

@@ -23,7 +23,10 @@ struct Agent {
     is_narrated: bool,
 }
 
-pub(crate) async fn execute(options: &Options) -> Result<Status> {
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) async fn execute(_: Args, options: &Options) -> Result<Status> {
     let home = tempfile::tempdir()?;
     let kordon = std::env::current_exe()?;
     let command = Json::from(kordon_config::Template::literal(&kordon.to_string_lossy()).as_str());

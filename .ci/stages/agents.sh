@@ -1,0 +1,3 @@
+stage_agents() {
+  false
+}

@@ -1,0 +1,7 @@
+//! Who may open the console of `kordon serve`.
+
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Console {}

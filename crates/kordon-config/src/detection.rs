@@ -1,0 +1,7 @@
+//! What follows when something unusual is noticed.
+
+use serde::Deserialize;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Detection {}

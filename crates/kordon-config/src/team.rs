@@ -1,0 +1,89 @@
+//! The settings of a gateway that many people share.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+use crate::{Period, Template};
+
+/// How `kordon serve` is reached.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Serve {
+    /// The address under which callers reach it, such as `https://mcp.example.com`.
+    pub url: Option<Url>,
+    /// Names in the `Host` header, on top of loopback, addresses and the host of `url`.
+    pub hosts: Vec<String>,
+    /// Origins of web pages, on top of those on the hosts above.
+    pub origins: Vec<String>,
+    pub tls: Option<Tls>,
+    /// Allows plain HTTP beyond loopback, for use behind a proxy that speaks TLS.
+    pub plain_http: bool,
+    /// How long calls in flight may go on after SIGTERM. The default is 25 s.
+    pub drain: Option<Period>,
+}
+
+/// PEM files, relative to the configuration.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tls {
+    pub certificate: Template,
+    pub key: Template,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approvals {
+    /// How long a question waits for an answer, and an answer for its call.
+    pub expire: Period,
+    /// The group that answers questions in the callers' place.
+    pub by: Option<String>,
+    /// Is told of each question and alert.
+    pub webhook: Option<Webhook>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    pub url: Template,
+    /// The key that signs each message.
+    pub secret: Template,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telemetry {
+    /// The address of the health, readiness and metrics pages, apart from the one for callers.
+    pub listen: Option<std::net::SocketAddr>,
+    /// The OTLP/HTTP endpoint that receives traces, such as `http://localhost:4318`.
+    pub traces: Option<Url>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Audit {
+    /// The size at which a journal goes on in a new file.
+    pub rotate_bytes: u64,
+    /// How long records are kept. The default is for ever.
+    pub keep: Option<Period>,
+}
+
+impl Approvals {
+    /// Whether `person`, a member of `groups`, may answer a question about a call by `caller`.
+    pub fn may_answer(&self, person: &str, groups: &[String], caller: &str) -> bool {
+        self.by.as_ref().is_none_or(|approvers| groups.contains(approvers) && person != caller)
+    }
+}
+
+impl Default for Approvals {
+    fn default() -> Self {
+        Self { expire: Period(Duration::from_secs(3600)), by: None, webhook: None }
+    }
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self { rotate_bytes: 64 << 20, keep: None }
+    }
+}

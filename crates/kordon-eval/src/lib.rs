@@ -1,0 +1,1 @@
+//! Scenarios, threat models and trace checks.

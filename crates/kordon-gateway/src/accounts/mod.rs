@@ -1,0 +1,1 @@
+//! Users' accounts at remote servers.

@@ -1,0 +1,1 @@
+//! Moves clients' servers behind Kordon, and back.

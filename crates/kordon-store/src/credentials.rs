@@ -1,0 +1,1 @@
+//! Users' credentials for remote servers.
