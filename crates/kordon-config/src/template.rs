@@ -8,7 +8,8 @@ use serde::de::{self, Deserializer};
 /// Text that may start with `~` and hold `${NAME}`, `${env:NAME}` or `${NAME:-default}`.
 ///
 /// It is filled in when the server starts, so a missing variable costs only that server.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(extend("type" = ["string", "integer", "boolean"]))]
 pub struct Template(String);
 
 #[derive(Debug, thiserror::Error)]

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A kind of personal data that can be masked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Personal {
     Email,

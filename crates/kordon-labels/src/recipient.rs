@@ -109,7 +109,8 @@ impl fmt::Display for Recipient {
 }
 
 /// `ann@example.com`, `*@example.com`, `*@*.example.com` or a handle such as `#general`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct RecipientPattern(Recipients);
 
 #[derive(Clone, Debug, PartialEq, Eq)]

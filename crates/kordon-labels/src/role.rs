@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Source;
 use crate::error::{Unparsed, pattern_from_text, refuse_if};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// A local file or folder that is read.
@@ -52,7 +52,8 @@ impl fmt::Display for Role {
 ///
 /// The `[]` is for the reader. A role always covers every item of a list, so a value cannot shed
 /// its role by being wrapped in one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct ArgumentPath(pub(crate) Vec<String>);
 
 impl ArgumentPath {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{ArgumentPath, Effect, Role};
 
 /// What is stated about one tool. Anything left out comes from the next source.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LabelSpec {
     pub effect: Option<Effect>,
@@ -21,7 +21,9 @@ pub struct LabelSpec {
 }
 
 /// Who may know what a tool returns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Visibility {
     Public,

@@ -4,7 +4,7 @@ use kordon_labels::{CommandPattern, HostPattern, Normal, RecipientPattern, Targe
 use serde::{Deserialize, Serialize};
 
 /// A server's `scope`. A target of a kind that is listed must be inside, and is then vouched for.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scope {
     pub paths: Option<Vec<String>>,
@@ -19,7 +19,7 @@ pub struct Scope {
 }
 
 /// `[trust]`: targets that are vouched for on every server.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trust {
     pub recipients: Vec<RecipientPattern>,
@@ -29,7 +29,9 @@ pub struct Trust {
 }
 
 /// Patterns in which `*` stands for any text. One that starts with `!` takes names out again.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema,
+)]
 pub struct Globs(pub Vec<String>);
 
 /// All that a task token allows. Each delegation adds one, and a call must fit them all.

@@ -13,14 +13,15 @@ use tokio::process::Command;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// `T` is the configuration's type for text.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(untagged)]
 pub enum EnvValue<T = String> {
     Text(T),
     Reference(Reference<T>),
 }
 
 /// Where Kordon fetches a secret when the server starts. The server cannot reach that place itself.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reference<T> {
     Env(String),

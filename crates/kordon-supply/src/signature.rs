@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::{Ecosystem, Launch, Result, SupplyError, files, helper};
 
 /// The `signature` setting of a server: who must have signed its image or its files.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "Table")]
 pub struct Signature {
     /// cosign's options that name the signer.
@@ -16,7 +16,7 @@ pub struct Signature {
     bundle: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Table {
     key: Option<String>,

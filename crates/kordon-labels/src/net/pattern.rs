@@ -9,7 +9,8 @@ use crate::error::{Unparsed, pattern_from_text, refuse_if};
 /// `docs.rs`, `*.example.com`, `localhost:3000`, `10.0.0.0/8` or `*`. Without a port, any port.
 ///
 /// Hosts that are not public match only where they are named, never through a wildcard.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct HostPattern {
     hosts: Hosts,
     port: Option<u16>,

@@ -76,7 +76,8 @@ impl fmt::Display for ShellCommand {
 }
 
 /// A program and the arguments that must come first: `git`, `cargo test`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(with = "String")]
 pub struct CommandPattern(Invocation);
 
 impl CommandPattern {

@@ -11,7 +11,7 @@ use crate::{Severity, leaves, text};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SamplingGrant(pub Option<SamplingCaps>);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SamplingCaps {
     /// Requests during one call.
@@ -68,6 +68,17 @@ impl SamplingGrant {
 }
 
 /// By hand, because an untagged enum would not name a misspelt cap.
+impl schemars::JsonSchema for SamplingGrant {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "SamplingGrant".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let caps = generator.subschema_for::<SamplingCaps>();
+        schemars::json_schema!({"anyOf": [{"type": "boolean"}, caps]})
+    }
+}
+
 impl<'de> Deserialize<'de> for SamplingGrant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
