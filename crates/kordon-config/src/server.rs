@@ -11,6 +11,7 @@ use kordon_supply::Signature;
 use serde::Deserialize;
 
 use crate::guard::PackChoice;
+use crate::oauth::Login;
 use crate::{Binding, Guard, Limit, Override, Template};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -33,6 +34,7 @@ pub struct Server {
     pub signature: Option<Signature>,
     /// The declaration of a wrapped command, relative to the configuration.
     pub wrap: Option<Template>,
+    pub oauth: Option<Login>,
     pub guard: Guard,
 }
 
@@ -71,6 +73,7 @@ pub(crate) struct Table {
     pub url: Option<Template>,
     pub headers: BTreeMap<String, EnvValue<Template>>,
     pub transport: Transport,
+    pub oauth: Option<Login>,
     pub enabled: Option<bool>,
     pub allow: Vec<String>,
     pub ask: Vec<String>,
@@ -111,6 +114,7 @@ impl Server {
             sandbox: Setting::Off,
             signature: None,
             wrap: None,
+            oauth: None,
             guard,
         }
     }
@@ -164,7 +168,17 @@ impl TryFrom<Table> for Server {
             listed,
             overrides,
         };
-        let Table { sandbox, signature, wrap, .. } = table;
+        let Table { sandbox, signature, wrap, oauth, .. } = table;
+        if let Some(login) = &oauth {
+            login.check()?;
+            if table.url.is_none()
+                || headers.keys().any(|it| it.eq_ignore_ascii_case("authorization"))
+            {
+                return Err(
+                    "`oauth` goes with `url`, and takes the place of an Authorization header",
+                );
+            }
+        }
         if wrap.is_some() && (table.command.is_some() || table.url.is_some() || !args.is_empty()) {
             return Err("`wrap` takes the place of `command`, `args` and `url`");
         }
@@ -198,6 +212,7 @@ impl TryFrom<Table> for Server {
             sandbox,
             signature,
             wrap,
+            oauth,
             guard,
         })
     }
