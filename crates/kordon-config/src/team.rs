@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{Period, Template};
+use crate::{Config, ConfigError, Period, Template};
 
 /// How `kordon serve` is reached.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Serve {
     /// The address under which callers reach it, such as `https://mcp.example.com`.
+    #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
     /// Names in the `Host` header, on top of loopback, addresses and the host of `url`.
     pub hosts: Vec<String>,
@@ -21,21 +23,23 @@ pub struct Serve {
     /// Allows plain HTTP beyond loopback, for use behind a proxy that speaks TLS.
     pub plain_http: bool,
     /// How long calls in flight may go on after SIGTERM. The default is 25 s.
+    #[schemars(with = "Option<String>")]
     pub drain: Option<Period>,
 }
 
 /// PEM files, relative to the configuration.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tls {
     pub certificate: Template,
     pub key: Template,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approvals {
     /// How long a question waits for an answer, and an answer for its call.
+    #[schemars(with = "String")]
     pub expire: Period,
     /// The group that answers questions in the callers' place.
     pub by: Option<String>,
@@ -43,7 +47,7 @@ pub struct Approvals {
     pub webhook: Option<Webhook>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
     pub url: Template,
@@ -51,28 +55,48 @@ pub struct Webhook {
     pub secret: Template,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Telemetry {
     /// The address of the health, readiness and metrics pages, apart from the one for callers.
-    pub listen: Option<std::net::SocketAddr>,
+    pub listen: Option<Template>,
     /// The OTLP/HTTP endpoint that receives traces, such as `http://localhost:4318`.
+    #[schemars(with = "Option<String>")]
     pub traces: Option<Url>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Audit {
     /// The size at which a journal goes on in a new file.
     pub rotate_bytes: u64,
     /// How long records are kept. The default is for ever.
+    #[schemars(with = "Option<String>")]
     pub keep: Option<Period>,
+}
+
+impl Config {
+    /// No error quotes the URL, which may hold a password.
+    pub fn database_url(&self) -> Result<Option<String>, ConfigError> {
+        let url = self.database.as_ref().map(Template::resolve).transpose();
+        url.map_err(|error| ConfigError::new(&self.path, format!("database: {error}")))
+    }
 }
 
 impl Approvals {
     /// Whether `person`, a member of `groups`, may answer a question about a call by `caller`.
     pub fn may_answer(&self, person: &str, groups: &[String], caller: &str) -> bool {
         self.by.as_ref().is_none_or(|approvers| groups.contains(approvers) && person != caller)
+    }
+}
+
+impl Webhook {
+    /// Its address and its secret.
+    pub fn resolve(&self) -> Result<(Url, String), String> {
+        let fill = |template: &Template| template.resolve().map_err(|error| error.to_string());
+        let url = Url::parse(&fill(&self.url)?)
+            .map_err(|error| format!("its URL is not valid: {error}"))?;
+        Ok((url, fill(&self.secret)?))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What all of a process's sessions share.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -9,6 +9,7 @@ use kordon_config::{Config, ConfigError, closest};
 use kordon_policy::{Principal, RuleFile};
 use kordon_store::Store;
 use kordon_store::audit::Journal;
+use kordon_telemetry::{Metrics, Traces};
 use kordon_wire::{Object, RpcError};
 use parking_lot::Mutex;
 
@@ -16,7 +17,7 @@ use crate::fleet::{Audience, Fleet};
 use crate::flight::Parked;
 use crate::masking::Masker;
 use crate::memory::Memory;
-use crate::road::InFlight;
+use crate::response::{Histories, Holds, Webhooks};
 use crate::seal::Sealer;
 use crate::settings::{Settings, keep_reloading};
 use crate::{Session, Task};
@@ -42,7 +43,13 @@ pub(crate) struct Core {
     pub journal: Journal,
     pub sealer: Sealer,
     pub memory: Memory,
-    pub in_flight: InFlight,
+    pub holds: Holds,
+    pub histories: Histories,
+    pub webhooks: Webhooks,
+    pub metrics: OnceLock<Metrics>,
+    pub traces: OnceLock<Traces>,
+    /// Tells this process from the others that share its database.
+    pub replica: String,
     settings: Mutex<Arc<Settings>>,
 }
 
@@ -60,14 +67,27 @@ impl Gateway {
         let sealer = Sealer::new(store.keys());
         let settings = Settings::new(config, store.paths())?;
         let (files, settings) = (settings.files.clone(), Mutex::new(settings.into()));
-        let (memory, in_flight) = (Memory::new(store.clone()), InFlight::default());
-        let core = Arc::new(Core { store, journal, sealer, memory, in_flight, settings });
+        let (memory, replica) = (Memory::new(store.clone()), crate::errands::replica_name());
+        let (holds, histories, webhooks, metrics, traces) = Default::default();
+        let core = Arc::new(Core {
+            store,
+            journal,
+            sealer,
+            memory,
+            holds,
+            histories,
+            webhooks,
+            metrics,
+            traces,
+            replica,
+            settings,
+        });
         Ok(Arc::new_cyclic(|gateway| Self {
             core,
             parked: Parked::default(),
             fleets: Mutex::default(),
             _upkeep: [
-                Task::spawn(keep_sweeping(gateway.clone())),
+                Task::spawn(crate::upkeep::keep_up(gateway.clone())),
                 Task::spawn(keep_reloading(gateway.clone(), files)),
             ],
         }))
@@ -89,6 +109,19 @@ impl Gateway {
         Ok(Session::new(self.clone(), principal, server.map(find).transpose()?))
     }
 
+    /// Starts what the configuration asks for.
+    pub fn start_telemetry(&self) -> Result<(), String> {
+        let telemetry = &self.core.settings().config.telemetry;
+        if telemetry.listen.is_some() {
+            self.core.metrics.get_or_init(Metrics::default);
+        }
+        if let Some(collector) = &telemetry.traces {
+            let traces = Traces::new(collector).map_err(|error| error.to_string())?;
+            self.core.traces.get_or_init(|| traces);
+        }
+        Ok(())
+    }
+
     /// Ends every server and closes the journal.
     pub async fn shut_down(&self) {
         self.parked.clear();
@@ -96,9 +129,14 @@ impl Gateway {
         join_all(fleets.values().map(|fleet| fleet.stop())).await;
         // Calls that were in flight record their outcomes first.
         tokio::task::yield_now().await;
+        if let Err(error) = self.core.save_histories().await {
+            tracing::warn!("cannot save what was learned of callers' habits: {error}");
+        }
+        self.core.webhooks.finish().await;
         if let Err(error) = self.core.journal.close().await {
             tracing::error!("cannot close the audit journal: {error}");
         }
+        self.core.traces.get().inspect(|traces| traces.finish());
     }
 
     pub fn store(&self) -> &Store {
@@ -166,14 +204,5 @@ impl Core {
         if let Some(guard) = self.settings().guard(server) {
             Masker { guard, memory: &self.memory }.clean(message, |_| {});
         }
-    }
-}
-
-async fn keep_sweeping(gateway: Weak<Gateway>) {
-    loop {
-        tokio::time::sleep(Duration::from_secs(10)).await;
-        let Some(gateway) = gateway.upgrade() else { return };
-        gateway.parked.expire();
-        gateway.sweep();
     }
 }

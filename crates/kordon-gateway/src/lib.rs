@@ -6,19 +6,23 @@
 pub mod accounts;
 mod catalog;
 mod disk;
+mod errands;
 mod fleet;
 mod flight;
 mod gateway;
+mod lease;
 pub mod listen;
 mod masking;
 mod memory;
 mod offer;
 pub mod overview;
+pub mod response;
 mod road;
 mod seal;
 mod session;
 mod settings;
 mod translate;
+mod upkeep;
 
 pub use catalog::pinning::findings_in;
 pub use catalog::survey::{Label, Survey, ToolRow};

@@ -30,6 +30,7 @@ impl Sealer {
         context: &[&str],
         sealed: &'a str,
     ) -> Option<&'a str> {
+        let (_, sealed) = crate::errands::split_address(sealed);
         let value = sealed.get(TAG_CHARS + 1..)?;
         // Hashes compare in constant time.
         let expected = blake3::hash(self.seal(owner, context, value).as_bytes());

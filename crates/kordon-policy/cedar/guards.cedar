@@ -24,3 +24,8 @@ when {
 @ask("it could carry private data out")
 forbid (principal, action, resource)
 when { context has concerns && context.concerns.containsAny(["leak", "secret"]) };
+
+@id("guard.unusual")
+@ask("it does not fit the caller's history")
+forbid (principal, action, resource)
+when { context has concerns && context.concerns.contains("unusual") };

@@ -26,6 +26,7 @@ pub enum Concern {
     Unnamed,
     UnnamedWrite,
     UncheckedArguments,
+    Unusual,
 }
 
 pub type Concerns = EnumSet<Concern>;
@@ -54,7 +55,10 @@ impl Concern {
 
     /// Whether it comes from what the session did before, and not from the call alone.
     pub fn is_historical(self) -> bool {
-        matches!(self, Self::Leak | Self::UntrustedServer | Self::Secret | Self::OutsideTask)
+        matches!(
+            self,
+            Self::Leak | Self::UntrustedServer | Self::Secret | Self::OutsideTask | Self::Unusual
+        )
     }
 
     pub fn is_refusal(self) -> bool {

@@ -8,9 +8,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use sqlx::any::AnyPoolOptions;
-use sqlx::{AnyPool, Executor};
+use sqlx::{AnyPool, Connection, Executor};
 
-use crate::{At, Result, StoreError, blocking};
+use crate::{At, Keys, Result, StoreError, blocking};
 
 /// The format version is the number of these that have run. Released ones never change.
 const MIGRATIONS: &[&str] = &[concat!(
@@ -18,8 +18,11 @@ const MIGRATIONS: &[&str] = &[concat!(
     include_str!("migrations/credentials.sql"),
     include_str!("migrations/console.sql")
 )];
+const CONNECTIONS: u32 = 16;
+/// A connection that has been idle for this long may have outlived a restart of the database.
+const SUSPECT: Duration = Duration::from_secs(1);
 
-pub(crate) async fn open(path: &Path) -> Result<AnyPool> {
+pub(crate) async fn sqlite(path: &Path) -> Result<AnyPool> {
     // Switching a new database to WAL does not wait for other processes, so they take turns.
     let lock_path = path.with_extension("lock");
     let _turn = blocking(move || {
@@ -46,12 +49,37 @@ pub(crate) async fn open(path: &Path) -> Result<AnyPool> {
         .connect(&format!("sqlite://{}", location.path()))
         .await
         .map_err(|error| StoreError::Database(format!("{}: {error}", path.display())))?;
-    migrate(&pool).await?;
+    migrate(&pool, "").await?;
     Ok(pool)
 }
 
-async fn migrate(pool: &AnyPool) -> Result<()> {
+/// No error quotes `url`, which may hold a password.
+pub(crate) async fn postgres(url: &str, keys: &Keys) -> Result<AnyPool> {
+    if !matches!(url.split_once("://"), Some(("postgres" | "postgresql", _))) {
+        return Err(StoreError::Database("`database` must start with postgres://".into()));
+    }
+    sqlx::any::install_default_drivers();
+    // The pool would retry, and report only that it timed out.
+    let first =
+        tokio::time::timeout(Duration::from_secs(10), sqlx::AnyConnection::connect(url)).await;
+    first.map_err(|_| StoreError::Database("it does not answer".into()))??.close().await?;
+    let pool = AnyPoolOptions::new()
+        .max_connections(CONNECTIONS)
+        .acquire_timeout(Duration::from_secs(2))
+        .test_before_acquire(false)
+        .before_acquire(|connection, age| {
+            Box::pin(async move { Ok(age.idle_for < SUSPECT || connection.ping().await.is_ok()) })
+        })
+        .connect_lazy(url)?;
+    migrate(&pool, "SELECT pg_advisory_xact_lock(hashtext('kordon migrations'))").await?;
+    check_key(&pool, keys).await?;
+    Ok(pool)
+}
+
+/// `lock` makes processes that start together take turns.
+async fn migrate(pool: &AnyPool, lock: &'static str) -> Result<()> {
     let mut transaction = pool.begin().await?;
+    transaction.execute(lock).await?;
     transaction
         .execute("CREATE TABLE IF NOT EXISTS migrations (version BIGINT PRIMARY KEY)")
         .await?;
@@ -66,6 +94,16 @@ async fn migrate(pool: &AnyPool) -> Result<()> {
         transaction.execute(record.bind::<i64>(version)).await?;
     }
     Ok(transaction.commit().await?)
+}
+
+/// Under another key, the digests of what sessions have seen would match nothing.
+async fn check_key(pool: &AnyPool, keys: &Keys) -> Result<()> {
+    let query = sqlx::query_scalar(
+        "INSERT INTO installation VALUES (1, $1)
+         ON CONFLICT (id) DO UPDATE SET id = 1 RETURNING public_key",
+    );
+    let known: String = query.bind(keys.public_key()).fetch_one(pool).await?;
+    if known == keys.public_key() { Ok(()) } else { Err(StoreError::OtherKey) }
 }
 
 fn open_private(path: &Path) -> std::io::Result<File> {

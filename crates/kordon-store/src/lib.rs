@@ -6,9 +6,12 @@ mod budgets;
 pub mod console;
 pub mod credentials;
 mod database;
+mod errands;
 mod keys;
 mod marks;
 mod pins;
+mod response;
+mod slots;
 mod tokens;
 
 use std::fs::DirBuilder;
@@ -20,9 +23,12 @@ use std::sync::Arc;
 use sqlx::AnyPool;
 
 pub use approvals::{Answer, Approval, Held, Question, Standing, State};
+pub use errands::Errand;
 pub use keys::{Keys, random};
 pub use marks::{Mark, MarkKind, SessionSummary};
 pub use pins::{Offer, Pin, PinKind, Review};
+pub use response::{Alert, Hold, HoldKind};
+pub use slots::SLOT_LIFETIME;
 pub use tokens::{Token, TokenDigest};
 
 /// A handle on the state that all of one user's Kordon processes share.
@@ -31,6 +37,7 @@ pub struct Store {
     pool: AnyPool,
     keys: Arc<Keys>,
     folder: Arc<Path>,
+    is_shared: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,16 +48,38 @@ pub enum StoreError {
     Database(String),
     #[error("the database has format {0}, which is newer than this Kordon; upgrade Kordon")]
     TooNew(i64),
+    #[error(
+        "the database belongs to another key; all replicas need the same state folder, with its file `key`"
+    )]
+    OtherKey,
 }
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 impl Store {
+    /// With a SQLite database in `folder`.
     pub async fn open(folder: &Path) -> Result<Self> {
+        Self::connect(folder, None).await
+    }
+
+    /// The key and the journals stay in `folder` even where `postgres` gives the URL of a database.
+    pub async fn connect(folder: &Path, postgres: Option<&str>) -> Result<Self> {
         create_private_folder(folder)?;
         let keys = Keys::load_or_create(&folder.join("key"))?;
-        let pool = database::open(&folder.join("state.db")).await?;
-        Ok(Self { pool, keys: keys.into(), folder: folder.into() })
+        let pool = match postgres {
+            Some(url) => database::postgres(url, &keys).await?,
+            None => database::sqlite(&folder.join("state.db")).await?,
+        };
+        Ok(Self { pool, keys: keys.into(), folder: folder.into(), is_shared: postgres.is_some() })
+    }
+
+    /// Whether replicas on other machines may be using it.
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        Ok(sqlx::query("SELECT 1 FROM migrations").execute(&self.pool).await.map(drop)?)
     }
 
     /// The files and folders that hold the state.

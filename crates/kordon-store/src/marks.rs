@@ -113,10 +113,6 @@ impl Store {
             query.persistent(marks.len() == 1).execute(&mut *transaction).await?;
         }
         if marks.iter().any(|mark| mark.kind.restricts()) {
-            sqlx::query("DELETE FROM marks WHERE expires < $1")
-                .bind(now_millis())
-                .execute(&mut *transaction)
-                .await?;
             bump_version(identity).execute(&mut *transaction).await?;
         }
         Ok(transaction.commit().await?)

@@ -11,7 +11,24 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::Options;
 
 pub(crate) async fn store() -> Result<Store> {
-    Ok(Store::open(Home::locate()?.state()).await?)
+    store_of(&Config::load(None, &Home::locate()?)?).await
+}
+
+pub(crate) async fn store_of(config: &Config) -> Result<Store> {
+    Ok(Store::connect(Home::locate()?.state(), config.database_url()?.as_deref()).await?)
+}
+
+/// Runs `work` on a gateway that may have no servers, and closes its journal afterwards.
+pub(crate) async fn with_gateway<T>(
+    options: &Options,
+    work: impl AsyncFnOnce(&Arc<Gateway>) -> Result<T>,
+) -> Result<T> {
+    let config = Config::load(options.config.as_deref(), &Home::locate()?)?;
+    let store = store_of(&config).await?;
+    let gateway = Gateway::new(config, store)?;
+    let outcome = work(&gateway).await;
+    gateway.shut_down().await;
+    outcome
 }
 
 pub(crate) async fn gateway(options: &Options) -> Result<Arc<Gateway>> {
@@ -24,7 +41,8 @@ pub(crate) async fn gateway(options: &Options) -> Result<Arc<Gateway>> {
             file.display()
         );
     }
-    Ok(Gateway::new(config, Store::open(home.state()).await?)?)
+    let store = store_of(&config).await?;
+    Ok(Gateway::new(config, store)?)
 }
 
 /// A configuration that cannot be read accepts nothing.

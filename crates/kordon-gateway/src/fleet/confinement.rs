@@ -178,7 +178,7 @@ impl Link {
                     arguments: &arguments,
                     lifetime,
                 };
-                core.store.hold(&held).await?;
+                core.ask(&held).await?;
             }
             kordon_store::Result::<()>::Ok(())
         };

@@ -76,13 +76,12 @@ impl Flight {
     pub(super) fn park(mut self, requester: &Requester) -> Object {
         self.cleared.receipt.ended(Ending::InputRequired, "");
         let number = i64::from_le_bytes(kordon_store::random());
+        let sealed =
+            requester.seal_state(self.cleared.call(), Object::new().with("parked", number));
         let result = Object::new()
             .with("resultType", "input_required")
             .with("inputRequests", self.open_requests())
-            .with(
-                "requestState",
-                requester.seal_state(self.cleared.call(), Object::new().with("parked", number)),
-            );
+            .with("requestState", requester.core().addressed(sealed));
         requester.session.gateway.parked.insert(number, self, &requester.fleet);
         result
     }

@@ -3,5 +3,5 @@
 mod http;
 mod stdio;
 
-pub use self::http::serve_http;
+pub use self::http::{Listeners, Tls, serve_http};
 pub use self::stdio::serve_stdio;

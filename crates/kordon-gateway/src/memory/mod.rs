@@ -19,27 +19,21 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 pub(crate) use self::origins::{Origin, Recent, traces};
-pub(crate) use self::view::{Flag, View};
+pub(crate) use self::view::{Flag, UNNAMED_CLIENTS, View};
+use crate::lease::Leased;
 
 pub const LEASE: Duration = Duration::from_millis(20);
-const MAX_IDENTITIES: usize = 4096;
+const MAX_IDENTITIES: usize = 16_384;
 
 #[derive(Debug)]
 pub(crate) struct Memory {
     store: Store,
     key: [u8; 32],
-    identities: Mutex<HashMap<String, Arc<Slot>>>,
+    identities: Mutex<HashMap<String, Arc<Leased<Arc<Snapshot>>>>>,
     pub recent: Recent,
     pub created: Mutex<HashSet<PathBuf>>,
     /// The latest call of each session.
     pub last_calls: Mutex<HashMap<String, i64>>,
-}
-
-#[derive(Debug, Default)]
-struct Slot {
-    /// With the time at which it was last known to be current.
-    snapshot: Mutex<Option<(Arc<Snapshot>, Instant)>>,
-    turn: tokio::sync::Mutex<()>,
 }
 
 #[derive(Debug, Default)]
@@ -155,28 +149,15 @@ impl Memory {
                 .cloned()
                 .unwrap_or_else(|| identities.entry(identity.into()).or_default().clone())
         };
-        let now = Instant::now();
-        let current = || slot.snapshot.lock().clone().filter(|(_, checked)| now < *checked + LEASE);
-        if let Some((snapshot, _)) = current() {
-            return Ok(snapshot);
-        }
-        let _turn = slot.turn.lock().await;
-        match current() {
-            Some((snapshot, _)) => Ok(snapshot),
-            None => Box::pin(self.reload(identity, &slot)).await,
-        }
+        slot.get(LEASE, |known| self.reload(identity, known)).await
     }
 
-    async fn reload(&self, identity: &str, slot: &Slot) -> Result<Arc<Snapshot>> {
-        let (checked, version) = (Instant::now(), self.store.mark_version(identity).await?);
-        let known =
-            slot.snapshot.lock().clone().filter(|(snapshot, _)| snapshot.version == version);
-        let snapshot = match known {
-            Some((snapshot, _)) => snapshot,
+    async fn reload(&self, identity: &str, known: Option<Arc<Snapshot>>) -> Result<Arc<Snapshot>> {
+        let version = self.store.mark_version(identity).await?;
+        Ok(match known.filter(|snapshot| snapshot.version == version) {
+            Some(snapshot) => snapshot,
             None => Arc::new(Snapshot::of(version, self.store.restrictions(identity).await?)),
-        };
-        *slot.snapshot.lock() = Some((snapshot.clone(), checked));
-        Ok(snapshot)
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use kordon_store::{Mark, MarkKind};
 use super::Snapshot;
 
 /// The command line, and `run` without `--client`. Either could be working for any client.
-const UNNAMED_CLIENTS: [&str; 2] = ["cli", "stdio"];
+pub(crate) const UNNAMED_CLIENTS: [&str; 2] = ["cli", "stdio"];
 /// A mark is written again once this much of its life has gone.
 const RENEWAL_MILLIS: i64 = 24 * 3600 * 1000;
 

@@ -7,6 +7,7 @@ use kordon_labels::{AddressClass, Effect, Normal, Role, WebUrl, split_words};
 use kordon_policy::key;
 use kordon_store::{Mark, MarkKind, Result};
 use kordon_wire::{Json, Object};
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::case::{Case, Finding};
@@ -16,6 +17,7 @@ use crate::fleet::Link;
 use crate::gateway::Core;
 use crate::masking::{Masker, Sightings};
 use crate::memory::{Flag, Memory, View, traces};
+use crate::response::Watched;
 use crate::settings::{Guard, Study};
 
 /// How many new addresses, and how many secrets, of one result are remembered.
@@ -29,7 +31,9 @@ pub(crate) struct Aftermath {
     pub view: View,
     /// The approval that was spent on the call.
     pub approval: Option<String>,
-    pub(super) slot: Slot,
+    pub(super) slots: Vec<Slot>,
+    /// The caller's history.
+    pub(super) watched: Option<Arc<Mutex<Watched>>>,
     /// When every process will know what the call restricts.
     known_from: Option<Instant>,
     /// The links in the result cannot have been composed by the agent.
@@ -43,9 +47,9 @@ pub(crate) struct Aftermath {
 
 impl Aftermath {
     pub(super) fn new(view: View) -> Self {
-        let (approval, slot, known_from, has_clean_links, echoes, tool, visits) =
+        let (approval, slots, watched, known_from, has_clean_links, echoes, tool, visits) =
             Default::default();
-        Self { view, approval, slot, known_from, has_clean_links, echoes, tool, visits }
+        Self { view, approval, slots, watched, known_from, has_clean_links, echoes, tool, visits }
     }
 
     /// Stores what the call will restrict before it leaves, since a server can speak in mid-call.
@@ -117,6 +121,12 @@ impl Aftermath {
         call: String,
         result: &mut Object,
     ) -> Result<String> {
+        for slot in std::mem::take(&mut self.slots) {
+            slot.free().await;
+        }
+        self.watched
+            .iter()
+            .for_each(|watched| watched.lock().history.note_result(result.encoded_length()));
         let Some((guard, _)) = &self.tool else { return Ok(String::new()) };
         let masker = Masker { guard, memory: &core.memory };
         let (session, in_browser) = (self.view.session(), !link.pages.lock().is_empty());

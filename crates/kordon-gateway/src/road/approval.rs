@@ -105,27 +105,37 @@ impl Core {
             let (identity, lifetime) =
                 (&entry.view.principal.identity, settings.config.approvals.expire.0);
             let fingerprint = &self.fingerprint(finding);
-            self.store
-                .hold(&Held {
-                    id,
-                    identity,
-                    fingerprint,
-                    question: &question,
-                    arguments: entry.arguments,
-                    lifetime,
-                })
-                .await?;
-            self.store.approval(id).await
+            self.ask(&Held {
+                id,
+                identity,
+                fingerprint,
+                question: &question,
+                arguments: entry.arguments,
+                lifetime,
+            })
+            .await
         };
         let approval = held
             .await
             .inspect_err(|error| tracing::error!("cannot keep a question: {error}"))
             .ok()
             .flatten();
+        let refusal = refusal.for_approvers(settings.config.approvals.by.as_deref());
         (
             approval.iter().fold(refusal, |refusal, approval| refusal.held_as(&approval.id)),
             approval.map(Box::new),
         )
+    }
+
+    /// Queues a question, and tells the approvers.
+    pub(crate) async fn ask(&self, held: &Held<'_>) -> Result<Option<Approval>> {
+        self.store.hold(held).await?;
+        Ok(self.store.approval(held.id).await?.inspect(|approval| self.tell("question", approval)))
+    }
+
+    /// Whether callers answer the questions about their own calls.
+    pub(crate) fn asks_callers(&self) -> bool {
+        self.settings().config.approvals.by.is_none()
     }
 
     /// Takes the client's answer to Kordon's own form. Anything but a clear choice changes nothing.
@@ -138,6 +148,7 @@ impl Core {
             _ => None,
         };
         if let (Some(answer), Ok(Some(approval))) = (answer, self.store.approval(id).await)
+            && self.asks_callers()
             && let Err(error) = self.store.answer(&approval, answer, by).await
         {
             tracing::error!("cannot keep an answer: {error}");
@@ -165,7 +176,7 @@ impl Requester {
     /// Kordon's question as the parameters of an elicitation, if the client can show one.
     pub(crate) fn form_for(&self, approval: &Approval) -> Option<Object> {
         let modes = self.fleet.audience.capabilities.get("elicitation")?.to_object()?;
-        (modes.has("form") || !modes.has("url")).then_some(())?;
+        (self.core().asks_callers() && (modes.has("form") || !modes.has("url"))).then_some(())?;
         let mut choices =
             vec![("once", "Allow once"), ("always", "Always allow"), ("deny", "Deny")];
         choices.retain(|(choice, _)| *choice != "always" || !approval.question.always.is_empty());

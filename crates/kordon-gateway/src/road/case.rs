@@ -187,6 +187,7 @@ impl Finding<'_> {
     }
 
     pub(super) async fn trace_origins(&mut self, core: &Core) -> Result<()> {
+        self.origins.clear();
         let doubted = self.assessment.doubts.iter().filter_map(|doubt| doubt.value.as_deref());
         let targets = self.assessment.action.targets.iter().map(|target| &*target.written);
         let mut seen = HashSet::new();

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kordon_policy::Subject;
 use kordon_store::State;
+use kordon_telemetry::Span;
 use kordon_upstream::Outgoing;
 use kordon_wire::{Json, LogLevel, Method, Object, Reply, Revision, RpcError, meta};
 
@@ -76,6 +77,15 @@ impl Cleared {
 
     pub(crate) fn call(&self) -> &Call {
         &self.call
+    }
+
+    /// Starts the span of the call, and has the server go on with its trace.
+    pub(crate) fn trace(&mut self, parent: &Span) -> Span {
+        let Call { link, name, request, .. } = &mut self.call;
+        let span =
+            parent.send(&link.server.name, &request.method, name, self.receipt.id().to_string());
+        span.inject(&mut request.params);
+        span
     }
 
     pub(crate) fn outgoing(&self, step: Step, revision: Revision) -> Outgoing {

@@ -41,6 +41,11 @@ impl Gateway {
     ) -> Result<Answer> {
         let core = &self.core;
         let view = core.memory.view(&principal, Some(&event.conversation)).await?;
+        if matches!(event.kind, Kind::Before(_))
+            && let Some(hold) = core.hold_on(Some(&principal), HOST).await?
+        {
+            return Ok(Answer::Deny(format!("Kordon refused this: {}.", hold.reason)));
+        }
         let mut marks = vec![view.flag(Flag::Hooked, "")];
         match &event.kind {
             Kind::Start { inherits } => {
@@ -54,7 +59,9 @@ impl Gateway {
                 marks.push(core.memory.claim(&view, tool, arguments))
             }
             Kind::Before(acts) if !acts.is_empty() || event.runs_command() => {
-                return Ok(Tool::new(core, &view, event, acts).before(can_ask).await);
+                return Ok(Tool::new(core, &view, event, acts)
+                    .before(can_ask && core.asks_callers())
+                    .await);
             }
             Kind::After { acts, output } if !acts.is_empty() || event.runs_command() => {
                 Tool::new(core, &view, event, acts).after(output).await?

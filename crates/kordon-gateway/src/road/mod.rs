@@ -13,17 +13,17 @@ mod question;
 mod receipt;
 mod refusal;
 mod trial;
+mod watched;
 
 use std::sync::Arc;
 
-use kordon_policy::{Consent, Facts, Ground, Policy, Verdict};
+use kordon_policy::{Consent, Facts, Ground, Policy, Principal, Verdict};
 use kordon_store::audit::{CallId, Decision};
 use kordon_wire::{Json, Method};
 use serde_json::{Map, Value};
 
 pub use self::approval::describe;
 pub(crate) use self::cleared::{Call, Cleared, Step};
-pub(crate) use self::limits::InFlight;
 pub(crate) use self::passage::Stopped;
 pub(crate) use self::question::Vetted;
 pub(crate) use self::receipt::Receipt;
@@ -69,7 +69,10 @@ impl Core {
         match policy.decide(facts, consent, cargo) {
             Verdict::Permitted(permit) => {
                 let id = self.record(entry, permit.ground(), notes)?;
-                Ok((permit.into_call(), Receipt::new(self.clone(), id)))
+                Ok((
+                    permit.into_call(),
+                    Receipt::new(self.clone(), id, facts.subject.server.clone()),
+                ))
             }
             Verdict::Stopped(ground) => Err(self.stop(entry, (*ground).clone(), notes)),
         }
@@ -88,6 +91,21 @@ impl Core {
     /// Records what happened outside any call, and returns the record's id.
     pub(crate) fn note(&self, entry: Entry<'_>, ground: &Ground) -> Option<String> {
         self.record(entry, ground, Notes::default()).ok().map(|id| id.to_string())
+    }
+
+    /// Records what a person or a rule did to `name` on `server`, and returns whether that worked.
+    pub(crate) fn note_action(
+        &self,
+        by: &str,
+        action: &str,
+        (server, name): (&str, &str),
+        arguments: &Json,
+        ground: &Ground,
+    ) -> bool {
+        let who =
+            Principal { identity: by.into(), client: "operator".into(), ..Principal::default() };
+        let (view, method) = (&View::blank(who.into()), &Method::from(action));
+        self.note(Entry { view, method, server, name, definition: "", arguments }, ground).is_some()
     }
 
     fn stop(&self, entry: Entry<'_>, mut ground: Ground, mut notes: Notes) -> Refusal {
@@ -128,6 +146,7 @@ impl Core {
             details: &notes.details,
         };
         let id = self.journal.decision(&decision).map_err(|error| {
+            self.metrics.get().inspect(|metrics| _ = metrics.journal_failures.inc());
             tracing::error!("a call was stopped because it could not be recorded: {error}");
             Refusal::new(
                 None,
@@ -137,6 +156,10 @@ impl Core {
                 ),
             )
         })?;
+        if let Some(metrics) = self.metrics.get() {
+            let server = self.settings().guard(entry.server).map_or("", |_| entry.server);
+            metrics.decided(server, entry.method, ground.outcome.into());
+        }
         if last_calls.len() > MAX_SESSIONS {
             last_calls.clear();
         }

@@ -35,6 +35,9 @@ pub(crate) struct Stopped {
     pub held: Option<(Approval, Call)>,
 }
 
+/// A refusal comes with the question, if a person may yet approve the call.
+pub(super) type Passed<C> = Result<(C, Receipt, Aftermath), (Refusal, Option<Box<Approval>>)>;
+
 impl From<Refusal> for Box<Stopped> {
     fn from(refusal: Refusal) -> Self {
         Self::new(Stopped { refusal, held: None })
@@ -126,7 +129,7 @@ impl Requester {
         let again = (finding.ground().outcome == Outcome::Ask).then(|| call.clone());
         restored.into_iter().for_each(|arguments| call.request.params.set("arguments", arguments));
         let resumed = is_resumed.then(|| Consent { rule: "continuation".into() });
-        match core.pass(&mut finding, resumed, call).await {
+        match core.pass_watched(&mut finding, resumed, call).await {
             Ok((call, receipt, mut aftermath)) => {
                 link.update_hosts().await;
                 aftermath.follow(guard.clone(), study.clone(), &finding, &link);
@@ -147,18 +150,14 @@ impl Core {
         finding: &mut Finding<'_>,
         mut consent: Option<Consent>,
         cargo: C,
-    ) -> Result<(C, Receipt, Aftermath), (Refusal, Option<Box<Approval>>)> {
+    ) -> Passed<C> {
         let Case { entry, settings, .. } = finding.case;
-        let unavailable = |error: StoreError| {
-            (
-                self.reject(
-                    entry,
-                    "state.unavailable",
-                    format!("Kordon's state cannot be used ({error})"),
-                ),
-                None,
-            )
-        };
+        let unavailable = |error| (self.without_state(entry, &error), None);
+        if let Some(hold) =
+            self.hold_on(Some(&entry.view.principal), entry.server).await.map_err(unavailable)?
+        {
+            return Err((self.stop(entry, hold, Notes::default()), None));
+        }
         let (is_resumed, mut approval) = (consent.is_some(), None);
         let mut ground = finding.ground();
         if ground.outcome != Outcome::Allow && !is_resumed {
@@ -181,7 +180,7 @@ impl Core {
         if ground.outcome == Outcome::Allow || consent.is_some() {
             aftermath.approval = approval.take().map(|spent| spent.id);
             let admitted = if is_resumed {
-                Ok(None)
+                Ok(Vec::new())
             } else {
                 self.enforce_limits(finding).await.map_err(unavailable)?
             };
@@ -191,7 +190,7 @@ impl Core {
                     .await
                     .map_err(unavailable)?;
             }
-            aftermath.slot = admitted.map_err(|(rule, reason)| refuse(&rule, reason))?;
+            aftermath.slots = admitted.map_err(|(rule, reason)| refuse(&rule, reason))?;
             aftermath.restrict(self, finding).await.map_err(unavailable)?;
         }
         match self.admit(&settings.policy, (entry, notes), &finding.facts(), consent, cargo) {
@@ -201,6 +200,10 @@ impl Core {
             }
             Err(refusal) => Err((refusal, None)),
         }
+    }
+
+    pub(super) fn without_state(&self, entry: Entry<'_>, error: &StoreError) -> Refusal {
+        self.reject(entry, "state.unavailable", format!("Kordon's state cannot be used ({error})"))
     }
 
     /// Looks for what lets a doubted call go. Returns the consent, and the approval that concerns it.

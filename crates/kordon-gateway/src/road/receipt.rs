@@ -14,6 +14,7 @@ use crate::gateway::Core;
 pub(crate) struct Receipt {
     core: Arc<Core>,
     id: CallId,
+    server: Arc<str>,
     /// What inspecting the result found.
     pub(super) detail: String,
     /// `None` once the outcome is recorded.
@@ -21,8 +22,9 @@ pub(crate) struct Receipt {
 }
 
 impl Receipt {
-    pub(super) fn new(core: Arc<Core>, id: CallId) -> Self {
-        Self { core, id, detail: String::new(), started: Some(Instant::now()) }
+    pub(super) fn new(core: Arc<Core>, id: CallId, server: Arc<str>) -> Self {
+        core.metrics.get().inspect(|metrics| _ = metrics.calls_in_flight.inc());
+        Self { core, id, server, detail: String::new(), started: Some(Instant::now()) }
     }
 
     pub(super) fn id(&self) -> CallId {
@@ -51,6 +53,10 @@ impl Receipt {
     /// A call that has run keeps its reply even if this fails: its decision is on record.
     fn record(&mut self, outcome: Ending, result_bytes: usize) {
         let Some(started) = self.started.take() else { return };
+        if let Some(metrics) = self.core.metrics.get() {
+            metrics.calls_in_flight.dec();
+            metrics.ended(&self.server, outcome.into(), started.elapsed());
+        }
         let duration_us = started.elapsed().as_micros().try_into().unwrap_or(u64::MAX);
         let outcome =
             Outcome { call: self.id.seq, outcome, duration_us, result_bytes, detail: &self.detail };

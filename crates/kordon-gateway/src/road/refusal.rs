@@ -19,14 +19,28 @@ struct Details {
     invites_retry: bool,
     /// Where the protocol prescribes the error.
     error: Option<RpcError>,
+    approvers: Option<String>,
 }
 
 impl Refusal {
     pub(super) fn new(id: Option<CallId>, ground: Ground) -> Self {
         Self(
-            Details { id: id.map(|id| id.to_string()), ground, invites_retry: false, error: None }
-                .into(),
+            Details {
+                id: id.map(|id| id.to_string()),
+                ground,
+                invites_retry: false,
+                error: None,
+                approvers: None,
+            }
+            .into(),
         )
+    }
+
+    /// For a call that a hold has cancelled on its way.
+    pub(crate) fn cut_short(hold: Ground) -> Self {
+        let reason =
+            format!("the call was cancelled, and may have run in part, as {}", hold.reason);
+        Self::new(None, Ground { reason, ..hold })
     }
 
     #[must_use]
@@ -55,6 +69,29 @@ impl Refusal {
         &self.0.ground.reason
     }
 
+    pub(super) fn rule(&self) -> &str {
+        &self.0.ground.rule
+    }
+
+    /// The question goes to a team's approvers, and not to the user.
+    #[must_use]
+    pub(super) fn for_approvers(mut self, group: Option<&str>) -> Self {
+        self.0.approvers = group.map(Into::into);
+        self
+    }
+
+    /// What the model is to do about a question.
+    pub(super) fn way_forward(&self) -> String {
+        let id = self.id().unwrap_or_default();
+        match &self.0.approvers {
+            Some(group) => format!("Tell the user that someone in {group} has to approve {id}."),
+            None => format!(
+                "Tell the user, who can read it with `kordon approvals list` and answer with \
+                 `kordon approvals approve {id}` in their own terminal."
+            ),
+        }
+    }
+
     pub(super) fn is_question(&self) -> bool {
         self.0.ground.outcome == Outcome::Ask
     }
@@ -80,10 +117,9 @@ impl Refusal {
         let (reason, id) = (self.reason(), self.id().unwrap_or_default());
         if self.is_question() {
             format!(
-                "Kordon is holding this call for the user's approval: {reason}. Tell the user, who can read it with \
-                 `kordon approvals list` and answer with `kordon approvals approve {id}` in their own terminal. \
-                 Once they have, repeat the call exactly, or call the same tool with \
-                 \"{RELEASE}{id}\" as the value of any argument."
+                "Kordon is holding this call for approval: {reason}. {} Once they have, repeat the call \
+                 exactly, or call the same tool with \"{RELEASE}{id}\" as the value of any argument.",
+                self.way_forward()
             )
         } else if self.0.invites_retry {
             format!("Kordon refused this: {reason}.")

@@ -1,5 +1,6 @@
 //! Turns a server's URIs, task ids and progress tokens into the ones that a client sees, and back.
 
+use kordon_config::Launch;
 use kordon_wire::{Json, Method, Object, meta};
 
 use super::{Requester, Session};
@@ -45,10 +46,12 @@ impl Session {
     }
 
     fn seal_task_id(&self, link: &Link, task: &mut Object) {
-        let seal =
-            |id| self.gateway.core.sealer.seal(&self.principal, &["task", &link.server.name], id);
+        let core = &self.gateway.core;
+        let seal = |id| core.sealer.seal(&self.principal, &["task", &link.server.name], id);
         if let Some(sealed) = task.str("taskId").as_deref().map(seal) {
-            task.set("taskId", sealed);
+            let is_remote = matches!(link.server.config.launch, Launch::Url { .. });
+            let is_stateless = is_remote && link.if_ready().is_some_and(|ready| ready.is_modern());
+            task.set("taskId", if is_stateless { sealed } else { core.addressed(sealed) });
         }
     }
 }

@@ -139,6 +139,12 @@ impl Session {
         outbox: Outbox,
         headers: Option<HeaderMap>,
     ) -> Reply {
+        if let Some(replica) = self.gateway.core.addressee(&request.params)
+            && is_modern_request(&request.params)
+            && let Some(reply) = Box::pin(self.hand_over(&replica, request.clone())).await
+        {
+            return reply;
+        }
         let Request { id, method, params } = request;
         Requester::new(self, &method, &params, outbox, headers)?.answer(id, method, params).await
     }

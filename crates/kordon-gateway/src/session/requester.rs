@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use http::HeaderMap;
 
+use kordon_telemetry::Span;
 use kordon_wire::{Json, LogLevel, Method, Object, Reply, Revision, RpcError, meta};
 
 use super::{Outbox, Session};
@@ -28,6 +29,7 @@ pub(crate) struct Requester {
     /// Those of a modern request over HTTP.
     pub(super) headers: Option<HeaderMap>,
     modern_log_level: Option<LogLevel>,
+    pub(super) span: Option<Box<Span>>,
 }
 
 pub(crate) fn is_modern_request(params: &Object) -> bool {
@@ -87,6 +89,7 @@ impl Requester {
                 .filter(|token| !token.is_null())
                 .cloned(),
             headers,
+            span: None,
             modern_log_level: meta
                 .str(meta::LOG_LEVEL)
                 .map(|level| parse_level(&level))
@@ -108,6 +111,7 @@ impl Requester {
             attribution,
             headers: None,
             modern_log_level: None,
+            span: None,
         })
     }
 
@@ -123,14 +127,20 @@ impl Requester {
             attribution: attribution.clone(),
             headers: None,
             modern_log_level: *modern_log_level,
+            span: self.span.clone(),
         }
     }
 
-    pub(super) async fn answer(self, id: Json, method: Method, params: Object) -> Reply {
+    pub(super) async fn answer(mut self, id: Json, method: Method, params: Object) -> Reply {
+        let traces = self.core().traces.get();
+        self.span = traces.map(|traces| {
+            traces.serve((&id, &method, &params), self.revision(), self.headers.as_ref()).into()
+        });
         let reply = match method {
             Method::CallTool => self.call_tool(params).await,
             _ => Box::pin(self.answer_other(id, &method, params)).await,
         };
+        self.span.iter().for_each(|span| span.replied(&reply));
         if self.is_modern() { complete_for_modern(&method, reply) } else { reply }
     }
 

@@ -6,7 +6,7 @@ use kordon_wire::{Reply, RpcError};
 use super::Requester;
 use crate::flight::Flight;
 use crate::offer::Entrance;
-use crate::road::{Call, Stopped};
+use crate::road::{Call, Refusal, Stopped};
 
 impl Requester {
     pub(super) async fn travel(&self, mut call: Call) -> Reply {
@@ -50,7 +50,17 @@ impl Requester {
             Err(Stopped { refusal, .. }) => Err(refusal),
         };
         match cleared {
-            Ok(cleared) => Flight::run(self, cleared, continuation).await,
+            Ok(mut cleared) => {
+                let server = cleared.call().link.server.name.clone();
+                let span = self.span.as_ref().map(|parent| cleared.trace(parent));
+                let reply = tokio::select! {
+                    biased;
+                    reply = Flight::run(self, cleared, continuation) => reply,
+                    hold = core.until_held(Some(principal), &server) => Refusal::cut_short(hold).into_reply(&method),
+                };
+                span.inspect(|span| span.replied(&reply));
+                reply
+            }
             Err(refusal) => refusal.into_reply(&method),
         }
     }

@@ -12,7 +12,7 @@ pub(super) fn controls_kordon(run: &Run, text: &str) -> bool {
     if is_composed(name) {
         return matches!(
             arguments.operands[..],
-            ["approvals", "approve", ..] | ["pins", "accept", ..]
+            ["approvals", "approve", ..] | ["pins", "accept", ..] | ["sessions", "readmit", ..]
         );
     }
     if name.eq_ignore_ascii_case("kordon") {
@@ -28,9 +28,10 @@ pub(super) fn controls_kordon(run: &Run, text: &str) -> bool {
 fn is_harmless(operands: &[&str]) -> bool {
     match operands {
         [] | ["sessions"] => true,
+        ["audit", "prune", ..] => false,
         [command, ..] if has("call tools scan audit policy trace doctor help", command) => true,
         [group, verb, ..] => {
-            has("approvals pins sessions token", group) && has("list show diff", verb)
+            has("approvals pins sessions token", group) && has("list show diff alerts holds", verb)
         }
         [_] => false,
     }

@@ -22,6 +22,11 @@ impl Files {
         self.0.join(format!("{journal}.{segment:06}.jsonl"))
     }
 
+    /// A writer holds the lock on its last segment.
+    pub(super) fn is_being_written(&self, journal: JournalId, segment: i64) -> bool {
+        File::open(self.segment(journal, segment)).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     /// Every journal with the segments that it has.
     pub(super) fn list(&self) -> Result<BTreeMap<JournalId, BTreeSet<i64>>> {
         let mut journals = BTreeMap::<_, BTreeSet<_>>::new();

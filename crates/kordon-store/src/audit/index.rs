@@ -142,6 +142,7 @@ impl Store {
             let insert = key.iter().fold(insert, |insert, part| insert.bind(part));
             insert.bind(calls).execute(&mut *transaction).await?;
         }
+        crate::console::count_block(&mut transaction, block.last_time, &block.tallies).await?;
         transaction.commit().await?;
         Ok(true)
     }
@@ -194,7 +195,8 @@ fn summarize(lines: &[u8], from: &Progress) -> Option<Block> {
         },
         tallies: tallies
             .into_iter()
-            .map(|(key, calls)| (key.map(Cow::into_owned), calls))
+            // PostgreSQL takes no NUL, and a caller's odd tool name must not stop the index.
+            .map(|(key, calls)| (key.map(|text| text.replace('\0', "\u{fffd}")), calls))
             .collect(),
     })
 }

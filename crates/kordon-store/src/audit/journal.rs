@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -18,6 +18,9 @@ use crate::{At, Result, Store, blocking, create_private_folder};
 /// Leaves half of the promised 100 ms for the disk.
 const SYNC_DELAY: Duration = Duration::from_millis(50);
 const CHECKPOINT_DELAY: Duration = Duration::from_millis(500);
+const RETRY_DELAY: Duration = Duration::from_secs(2);
+/// Retention deletes whole segments, so none spans more than this.
+const SEGMENT_SPAN: Duration = Duration::from_secs(24 * 3600);
 
 /// A record is with the operating system when its method returns, so it survives `kill -9`.
 #[derive(Debug)]
@@ -45,6 +48,7 @@ struct Writer {
     /// `None` before the first record, and when the file cannot be trusted to take another.
     file: Option<Arc<File>>,
     bytes: u64,
+    opened: Instant,
     /// Files with records that may not be on the disk yet.
     unsynced: Vec<Arc<File>>,
     is_closed: bool,
@@ -61,6 +65,7 @@ impl Journal {
             segment: 0,
             file: None,
             bytes: 0,
+            opened: Instant::now(),
             unsynced: Vec::new(),
             is_closed: false,
             line: Vec::new(),
@@ -103,8 +108,9 @@ impl Journal {
 
 impl Shared {
     fn append(&self, writer: &mut Writer, record: &Record<'_>) -> Result<()> {
+        let has_room = writer.bytes < self.rotate_bytes && writer.opened.elapsed() < SEGMENT_SPAN;
         let file = match &writer.file {
-            Some(file) if writer.bytes < self.rotate_bytes && !writer.is_closed => file.clone(),
+            Some(file) if has_room && !writer.is_closed => file.clone(),
             _ => self.open_segment(writer)?,
         };
         writer.line.clear();
@@ -139,7 +145,7 @@ impl Shared {
             OpenOptions::new().create(true).append(true).mode(0o600).open(&path).at(&path)?;
         file.lock().at(&path)?;
         writer.unsynced.extend(File::open(&files.0).map(Arc::new));
-        (writer.segment, writer.bytes) = (writer.segment + 1, 0);
+        (writer.segment, writer.bytes, writer.opened) = (writer.segment + 1, 0, Instant::now());
         Ok(writer.file.insert(file.into()).clone())
     }
 
@@ -159,6 +165,8 @@ impl Shared {
             sleep(CHECKPOINT_DELAY).await;
             if let Err(error) = self.checkpoint(false).await {
                 tracing::warn!("the audit index is behind, and will catch up: {error}");
+                sleep(RETRY_DELAY).await;
+                self.needs_checkpoint.notify_one();
             }
         }
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::JournalId;
 use super::index::Progress;
 use super::record::{Head, Summary};
+use super::retention::Anchor;
 use crate::{At, Result, Store, blocking};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
@@ -19,6 +20,8 @@ pub struct Report {
     pub condition: Condition,
     /// How many records are sound, counted from the first.
     pub records: i64,
+    /// How many of those retention has deleted.
+    pub pruned: i64,
     /// How many of those a valid signature covers.
     pub signed: i64,
     /// The hash of the last sound record.
@@ -51,24 +54,16 @@ impl Store {
     pub async fn verify_audit(&self) -> Result<Vec<Report>> {
         // Read before the files, so that a running journal can only be ahead of it.
         let mut indexed = self.audit_progress(None).await?;
-        let store = self.clone();
+        let (store, mut anchors) = (self.clone(), self.anchors().await?);
         blocking(move || {
             let mut journals = store.audit_files().list()?;
             for &journal in indexed.keys() {
                 journals.entry(journal).or_default();
             }
             let verify = |(journal, segments)| {
-                let (head, witness) = (Head::start(journal), indexed.remove(&journal));
-                Walk {
-                    store: &store,
-                    journal,
-                    witness,
-                    head,
-                    signed: 0,
-                    is_closed: false,
-                    fault: None,
-                }
-                .run(&segments)
+                let walk =
+                    Walk::new(&store, journal, anchors.remove(&journal), indexed.remove(&journal));
+                Ok(walk.run(&segments)?.0)
             };
             journals.into_iter().map(verify).collect()
         })
@@ -76,8 +71,10 @@ impl Store {
     }
 }
 
-struct Walk<'a> {
+pub(super) struct Walk<'a> {
     store: &'a Store,
+    /// The last segment and record that retention has deleted.
+    pruned: (i64, i64),
     journal: JournalId,
     witness: Option<Progress>,
     head: Head,
@@ -86,15 +83,41 @@ struct Walk<'a> {
     fault: Option<(Condition, String)>,
 }
 
-impl Walk<'_> {
-    fn run(mut self, segments: &BTreeSet<i64>) -> Result<Report> {
+impl<'a> Walk<'a> {
+    pub(super) fn new(
+        store: &'a Store,
+        journal: JournalId,
+        anchor: Option<Anchor>,
+        witness: Option<Progress>,
+    ) -> Self {
+        let is_forged = anchor.as_ref().is_some_and(|Anchor { head, signature, .. }| {
+            !store.keys.has_signed(head.statement("anchor", journal).as_bytes(), signature)
+        });
+        let fault = is_forged.then(|| {
+            (Condition::Forged, "its start was deleted without this Kordon's signature".into())
+        });
+        let (head, segment) =
+            anchor.map_or((Head::start(journal), 0), |anchor| (anchor.head, anchor.last_segment));
+        Self {
+            store,
+            pruned: (segment, head.seq),
+            journal,
+            witness,
+            head,
+            signed: head.seq,
+            is_closed: false,
+            fault,
+        }
+    }
+
+    /// Also returns the end of what is sound.
+    pub(super) fn run(mut self, segments: &BTreeSet<i64>) -> Result<(Report, Head)> {
         let mut is_running = false;
         let mut line = Vec::new();
-        for &segment in segments {
+        for &segment in segments.range(self.pruned.0 + 1..) {
             let path = self.store.audit_files().segment(self.journal, segment);
-            let file = File::open(&path).at(&path)?;
-            is_running = file.try_lock_shared().is_err();
-            let mut reader = BufReader::new(file);
+            let mut reader = BufReader::new(File::open(&path).at(&path)?);
+            is_running = self.store.audit_files().is_being_written(self.journal, segment);
             for number in 1.. {
                 line.clear();
                 (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line).at(&path)?;
@@ -112,15 +135,19 @@ impl Walk<'_> {
             }
         }
         let (condition, detail) = self.fault.take().unwrap_or_else(|| self.ending(is_running));
-        let (Self { journal, signed, .. }, Head { seq, hash }) = (&self, self.head);
-        Ok(Report {
-            journal: *journal,
-            condition,
-            records: seq,
-            signed: *signed,
-            head: hash.to_string(),
-            detail,
-        })
+        let Self { journal, signed, head, pruned: (_, pruned), .. } = self;
+        Ok((
+            Report {
+                journal,
+                condition,
+                records: head.seq,
+                pruned,
+                signed,
+                head: head.hash.to_string(),
+                detail,
+            },
+            head,
+        ))
     }
 
     fn step(&mut self, line: &[u8], place: impl Fn() -> String) {

@@ -87,7 +87,6 @@ impl Store {
 
 /// Counts a block that is being indexed, under the hour of its last line. Each tally is by identity,
 /// session, server, tool and verdict.
-#[expect(dead_code, reason = "the index is about to call it")]
 pub(crate) async fn count_block(
     transaction: &mut AnyConnection,
     last_time: i64,

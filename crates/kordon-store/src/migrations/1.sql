@@ -125,3 +125,74 @@ CREATE TABLE audit_tallies (
     calls BIGINT NOT NULL
 );
 CREATE INDEX audit_tallies_by_block ON audit_tallies (journal, first_seq);
+
+-- Where a journal's chain goes on after retention has deleted its start.
+CREATE TABLE audit_anchors (
+    journal TEXT PRIMARY KEY,
+    seq BIGINT NOT NULL,
+    hash TEXT NOT NULL,
+    segment BIGINT NOT NULL,
+    signature TEXT NOT NULL
+);
+
+-- One row, which names the key that all replicas must have.
+CREATE TABLE installation (
+    id BIGINT PRIMARY KEY,
+    public_key TEXT NOT NULL
+);
+
+CREATE TABLE slots (
+    name TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    holder TEXT NOT NULL UNIQUE,
+    expires BIGINT NOT NULL,
+    PRIMARY KEY (name, number)
+);
+
+CREATE TABLE errands (
+    id TEXT PRIMARY KEY,
+    replica TEXT NOT NULL,
+    beats BIGINT NOT NULL,
+    -- Both encrypted.
+    request TEXT NOT NULL,
+    reply TEXT NOT NULL,
+    expires BIGINT NOT NULL
+);
+
+CREATE TABLE alerts (
+    call_id TEXT NOT NULL,
+    signal TEXT NOT NULL,
+    session TEXT NOT NULL,
+    server TEXT NOT NULL,
+    explanation TEXT NOT NULL,
+    response TEXT NOT NULL,
+    raised BIGINT NOT NULL,
+    PRIMARY KEY (call_id, signal)
+);
+CREATE INDEX alerts_by_time ON alerts (raised);
+
+CREATE TABLE holds (
+    kind TEXT NOT NULL,
+    name TEXT NOT NULL,
+    placed_by TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    call_id TEXT NOT NULL,
+    since BIGINT NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+CREATE TABLE histories (
+    identity TEXT PRIMARY KEY,
+    since BIGINT NOT NULL,
+    calls BIGINT NOT NULL,
+    peak_calls BIGINT NOT NULL,
+    peak_bytes BIGINT NOT NULL
+);
+
+CREATE TABLE habits (
+    identity TEXT NOT NULL,
+    class TEXT NOT NULL,
+    name TEXT NOT NULL,
+    first_call BIGINT NOT NULL,
+    PRIMARY KEY (identity, class, name)
+);

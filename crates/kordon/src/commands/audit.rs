@@ -1,9 +1,16 @@
 //! `kordon audit`
 
+use std::io::Write;
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use jiff::{Span, Timestamp, ZonedDateTime};
+use kordon_gateway::Gateway;
+use kordon_gateway::response::Incident;
+use kordon_policy::Outcome;
 use kordon_store::audit::{CallId, Filter};
 use kordon_wire::{Json, Object};
+use serde_json::json;
 
 use crate::output::{self, Status};
 use crate::{Options, workspace};
@@ -12,8 +19,20 @@ use crate::{Options, workspace};
 pub(crate) enum Command {
     /// List the latest calls, oldest first
     List(ListArgs),
-    /// Show all that is recorded about one call
+    /// Show all that is recorded about one call, and the chain that led to it
     Show { id: CallId },
+    /// Write the journals' records as JSON Lines
+    Export {
+        /// A time, a date, or a span such as 2h or 7d
+        #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+        since: Option<Timestamp>,
+    },
+    /// Delete old records, so that the rest still verifies
+    Prune {
+        /// A time, a date, or a span such as 90d
+        #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+        before: Timestamp,
+    },
     /// Check that no record was changed, dropped, moved or cut off
     Verify,
 }
@@ -42,6 +61,23 @@ pub(crate) struct ListArgs {
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
     let store = workspace::store().await?;
     match command {
+        Command::Export { since } => {
+            let mut out = std::io::BufWriter::new(std::io::stdout());
+            store.export_audit(since.unwrap_or_default(), |line| out.write_all(line)).await??;
+            out.flush()?;
+        }
+        Command::Prune { before } => {
+            let prune = async |gateway: &Arc<Gateway>| {
+                Ok(gateway.prune_audit(&workspace::user_name(), before).await?)
+            };
+            let pruned = workspace::with_gateway(options, prune).await?;
+            output::listing(
+                options.json,
+                &pruned,
+                ["JOURNAL", "DELETED THROUGH RECORD"],
+                |part| [part.journal.to_string(), part.through.to_string()],
+            )?;
+        }
         Command::List(args) => {
             let filter = Filter {
                 identity: args.identity.unwrap_or_default(),
@@ -56,15 +92,18 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             print_calls(options.json, store.calls(&filter, limit.unwrap_or(usize::MAX)).await?)?;
         }
         Command::Show { id } => {
-            store.index_audit().await?;
-            let call = store.call(id).await?.with_context(|| format!("no call has the id {id}"))?;
+            let incident = Incident::find(&store, &id.to_string()).await?;
+            let found = store.call(id).await?.zip(incident);
+            let (call, incident) = found.with_context(|| format!("no call has the id {id}"))?;
             if options.json {
-                output::json(&call.to_json())?;
+                let (before, alerts) = (json!(incident.before), json!(incident.alerts));
+                output::json(&call.with("before", before).with("alerts", alerts).to_json())?;
             } else {
                 for (key, value) in call.iter() {
                     let value = value.as_str().unwrap_or(value.text().into());
                     output::text(&format!("{key:<13}{}", kordon_inspect::inert(&value)))?;
                 }
+                print_chain(&incident)?;
             }
         }
         Command::Verify => {
@@ -87,6 +126,42 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
         }
     }
     Ok(Status::Fine)
+}
+
+/// Tells a call that was stopped or raised an alert, from its source on.
+fn print_chain(incident: &Incident) -> Result<()> {
+    if incident.call.verdict == Some(Outcome::Allow) && incident.alerts.is_empty() {
+        return Ok(());
+    }
+    output::text("")?;
+    output::heading("How it came about")?;
+    let detail = |text: String| output::text(&format!("      {}", kordon_inspect::inert(&text)));
+    for (number, step) in (1..).zip(incident.before.iter().chain([&incident.call])) {
+        let verdict = step.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
+        let what = format!(
+            "{} on {} {}",
+            step.tool,
+            step.server,
+            output::clipped(step.arguments().text(), 80)
+        );
+        output::text(&format!(
+            "{number:>3}.  {}  {verdict}  {}",
+            step.id,
+            kordon_inspect::inert(&what)
+        ))?;
+        incident
+            .named_by(step)
+            .iter()
+            .try_for_each(|value| detail(format!("SOURCE: its result named {value}")))?;
+        [&step.detail, &step.reason]
+            .into_iter()
+            .filter(|text| !text.is_empty())
+            .try_for_each(|text| detail(text.clone()))?;
+    }
+    incident
+        .alerts
+        .iter()
+        .try_for_each(|alert| detail(format!("ALERT, {}: {}", alert.response, alert.explanation)))
 }
 
 pub(crate) fn print_calls(as_json: bool, calls: Vec<Object>) -> Result<()> {

@@ -4,8 +4,6 @@ use std::io::{self, Read, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use kordon_config::{Config, Home};
-use kordon_gateway::Gateway;
 use kordon_hooks::{Answer, Event, Host, Kind};
 use kordon_wire::{Json, MAX_MESSAGE_BYTES};
 
@@ -60,11 +58,10 @@ fn read_event(host: Host) -> Result<Event> {
 }
 
 async fn weigh(args: &Args, options: &Options, event: &Event) -> Result<Answer> {
-    let config = Config::load(options.config.as_deref(), &Home::locate()?)?;
-    let gateway = Gateway::new(config, workspace::store().await?)?;
     let principal =
         workspace::local_principal(&args.client.clone().unwrap_or(args.host.to_string()));
-    let answer = gateway.hook(principal, event, args.host.can_ask(event)).await;
-    gateway.shut_down().await;
-    Ok(answer?)
+    workspace::with_gateway(options, async |gateway| {
+        Ok(gateway.hook(principal, event, args.host.can_ask(event)).await?)
+    })
+    .await
 }

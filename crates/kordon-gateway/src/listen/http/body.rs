@@ -7,10 +7,11 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
-use http_body_util::{Either, Full};
+use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Body, Frame};
 use kordon_wire::{Json, Message, RpcError};
 use parking_lot::Mutex;
@@ -21,7 +22,7 @@ use crate::session::Inbox;
 /// Clients and proxies give up on a response that stays silent for long.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
-pub(super) type Response = http::Response<Either<Full<Bytes>, Events>>;
+pub(super) type Response = http::Response<Either<Full<Bytes>, axum::body::Body>>;
 
 /// The messages of one response.
 pub(super) enum Stream {
@@ -33,12 +34,10 @@ pub(super) enum Stream {
     Session(Arc<Mutex<Option<Inbox>>>),
 }
 
-pub(super) struct Events {
+struct Events {
     first: Option<Bytes>,
     stream: Stream,
     silence: Pin<Box<Sleep>>,
-    /// Ends the stream early when it completes.
-    pub cutoff: Option<BoxFuture<'static, ()>>,
 }
 
 pub(super) fn empty(status: StatusCode) -> Response {
@@ -62,6 +61,16 @@ pub(super) fn refusal(status: StatusCode, message: &str) -> Response {
         status,
         &Message::response(Json::NULL, Err(RpcError::new(RpcError::INVALID_REQUEST, message))),
     )
+}
+
+/// Ends a stream early when `cutoff` completes.
+pub(super) fn until(
+    response: Response,
+    cutoff: impl Future<Output = ()> + Send + 'static,
+) -> Response {
+    response.map(|body| {
+        Either::Right(axum::body::Body::from_stream(body.into_data_stream().take_until(cutoff)))
+    })
 }
 
 impl Stream {
@@ -91,9 +100,8 @@ impl Stream {
             first: Some(event(first)),
             stream: self,
             silence: Box::pin(sleep(KEEP_ALIVE)),
-            cutoff: None,
         };
-        let mut response = Response::new(Either::Right(events));
+        let mut response = Response::new(Either::Right(axum::body::Body::new(events)));
         let headers = response.headers_mut();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
         headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
@@ -124,9 +132,6 @@ impl Body for Events {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        if self.cutoff.as_mut().is_some_and(|cutoff| cutoff.as_mut().poll(cx).is_ready()) {
-            return Poll::Ready(None);
-        }
         let data = match self.first.take() {
             Some(first) => first,
             None => match self.stream.poll_next(cx) {

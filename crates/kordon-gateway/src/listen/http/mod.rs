@@ -3,10 +3,11 @@
 mod access;
 mod body;
 mod oauth;
+mod operations;
+mod server;
 mod sessions;
 mod tasks;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,19 +15,18 @@ use http::header::{ALLOW, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Request, StatusCode};
 use http_body_util::{BodyExt, Either};
 use hyper::body::Incoming;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use kordon_policy::Principal;
 use kordon_wire::framing::Frame;
 use kordon_wire::{MAX_MESSAGE_BYTES, Message, Method, Revision, RpcError, header, meta};
-use tokio::net::TcpListener;
-use tokio::task::JoinSet;
+use tokio::sync::watch;
+use tower_service::Service;
 
 use self::access::Access;
 use self::body::{Response, Stream, empty, json, refusal};
+pub use self::server::{Listeners, Tls, serve_http};
 use self::sessions::Sessions;
 use crate::Gateway;
+use crate::lease::Leased;
 use crate::session::{Outbox, is_modern_request};
 
 /// How long a connection may sit idle, or take to send a request.
@@ -38,6 +38,10 @@ struct Endpoint {
     gateway: Arc<Gateway>,
     access: Access,
     sessions: Sessions,
+    console: axum::Router,
+    draining: watch::Sender<bool>,
+    /// Holds while the database answers.
+    database: Leased<()>,
 }
 
 /// Who is calling, and which server the path names.
@@ -46,54 +50,37 @@ struct Door {
     server: Option<String>,
 }
 
-/// Serves `/mcp` and `/mcp/NAME` until `stop` completes.
-pub async fn serve_http(
-    gateway: Arc<Gateway>,
-    listener: TcpListener,
-    stop: impl Future<Output = ()>,
-) {
-    let access = Access::new(gateway.core.clone());
-    let endpoint = Arc::new(Endpoint { gateway, access, sessions: Sessions::default() });
-    let mut connections = JoinSet::new();
-    let mut sweeps = tokio::time::interval(Duration::from_secs(60));
-    tokio::pin!(stop);
-    loop {
-        tokio::select! {
-            accepted = listener.accept() => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(endpoint.clone().serve(stream))),
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                }
-            },
-            Some(_) = connections.join_next() => {}
-            _ = sweeps.tick() => endpoint.sessions.expire(),
-            () = &mut stop => break,
-        }
-    }
-    connections.shutdown().await;
-    endpoint.sessions.clear();
-}
-
 impl Endpoint {
-    async fn serve(self: Arc<Self>, stream: tokio::net::TcpStream) {
-        let _ = stream.set_nodelay(true);
-        let service =
-            service_fn(|request| async { Ok::<_, Infallible>(self.respond(request).await) });
-        let mut server = http1::Builder::new();
-        server.timer(TokioTimer::new()).header_read_timeout(READ_LIMIT).auto_date_header(false);
-        let _ = server.serve_connection(TokioIo::new(stream), service).await;
+    fn new(gateway: Arc<Gateway>, console: axum::Router) -> Self {
+        let (access, (sessions, draining, database)) =
+            (Access::new(gateway.core.clone()), Default::default());
+        Self { gateway, access, sessions, console, draining, database }
     }
 
     async fn respond(self: &Arc<Self>, request: Request<Incoming>) -> Response {
+        if request.uri().path().split('/').nth(1) == Some("console") {
+            return Box::pin(self.page(request)).await;
+        }
+        // These streams have no end that would be worth waiting for.
+        let is_endless = request.method() == http::Method::GET
+            || request
+                .headers()
+                .get(header::METHOD)
+                .is_some_and(|method| method == Method::Listen.name());
         let origin = match self.access.check_origin(request.headers()) {
             Ok(origin) => origin,
             Err(cause) => return refusal(StatusCode::FORBIDDEN, cause),
         };
         let token = request.headers().get(AUTHORIZATION).cloned();
         let mut response = self.route(request).await.unwrap_or_else(|refusal| *refusal);
-        if let (Either::Right(events), Some(token)) = (response.body_mut(), token) {
-            events.cutoff = Some(Box::pin(self.clone().revocation(token)));
+        if let (Either::Right(_), Some(token)) = (response.body(), token) {
+            let endpoint = self.clone();
+            response = body::until(response, async move {
+                tokio::select! {
+                    () = endpoint.revocation(token) => {}
+                    () = endpoint.until_draining(), if is_endless => {}
+                }
+            });
         }
         if let Some(origin) = origin {
             access::allow_page(origin, response.headers_mut());
@@ -101,8 +88,20 @@ impl Endpoint {
         response
     }
 
+    async fn page(self: &Arc<Self>, request: Request<Incoming>) -> Response {
+        let (Ok(page), endpoint) = (self.console.clone().call(request).await, self.clone());
+        let is_live =
+            page.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream");
+        let page = page.map(Either::Right);
+        if is_live {
+            body::until(page, async move { endpoint.until_draining().await })
+        } else {
+            page
+        }
+    }
+
     /// Completes when the token no longer lets its holder in.
-    async fn revocation(self: Arc<Self>, token: HeaderValue) {
+    async fn revocation(&self, token: HeaderValue) {
         let headers = HeaderMap::from_iter([(AUTHORIZATION, token)]);
         loop {
             tokio::time::sleep(STREAM_RECHECK).await;

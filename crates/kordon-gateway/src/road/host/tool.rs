@@ -186,9 +186,9 @@ impl<'a> Tool<'a> {
                 Answer::Ask(format!("Kordon: {}.", kordon_inspect::inert(refusal.reason())))
             }
             Err((refusal, _)) => Answer::Ask(format!(
-                "Kordon is holding this for the user's approval: {}. Tell the user, who can answer with `kordon approvals approve {}` in their own terminal; then repeat it exactly.",
+                "Kordon is holding this for approval: {}. {} Then repeat it exactly.",
                 refusal.reason(),
-                refusal.id().unwrap_or_default(),
+                refusal.way_forward(),
             )),
         }
     }

@@ -5,19 +5,27 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use kordon_gateway::{Gateway, Recall, Trial};
-use kordon_labels::Effect;
-use kordon_policy::{Concern, Outcome, Principal, quoted};
+use kordon_gateway::response::Recorded;
+use kordon_gateway::{Gateway, Trial};
+use kordon_policy::{Outcome, quoted};
 use kordon_store::audit::Filter;
-use kordon_wire::Json;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::known_tools;
 use crate::output::{self, Status};
 
 /// Refusals that no policy had a say in, or that the record cannot repeat.
-const NOT_BY_POLICY: [&str; 7] =
-    ["approval", "schema", "masking", "unknown.", "limit.", "state.", "audit."];
+const NOT_BY_POLICY: [&str; 9] = [
+    "hold.",
+    "detection",
+    "approval",
+    "schema",
+    "masking",
+    "unknown.",
+    "limit.",
+    "state.",
+    "audit.",
+];
 /// The sets in a rule's context that a draft narrows.
 const NARROWED: [&str; 8] = [
     "folders",
@@ -29,24 +37,6 @@ const NARROWED: [&str; 8] = [
     "repositories",
     "branches",
 ];
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Record {
-    id: String,
-    identity: String,
-    client: String,
-    groups: Vec<String>,
-    agent: String,
-    method: String,
-    server: String,
-    tool: String,
-    verdict: Option<Outcome>,
-    rule: String,
-    effect: Option<Effect>,
-    vouched: Vec<String>,
-    concerns: Vec<Concern>,
-}
 
 #[derive(Serialize)]
 struct Replayed {
@@ -166,21 +156,9 @@ async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Repl
     let (store, mut replayed) = (gateway.store(), Vec::new());
     store.index_audit().await?;
     for call in store.calls(&Filter { since, ..Filter::default() }, usize::MAX).await? {
-        let Record {
-            id,
-            identity,
-            client,
-            groups,
-            agent,
-            method,
-            server,
-            tool,
-            verdict,
-            rule,
-            effect,
-            vouched,
-            concerns,
-        } = call.to_json().decode()?;
+        let call = Recorded::of(&call);
+        let (caller, recall, arguments) = (call.caller(), call.recall(), call.arguments());
+        let Recorded { id, identity, method, server, tool, verdict, rule, .. } = call;
         let family = rule.split_inclusive('.').next().unwrap_or_default();
         let is_repeatable = method == "tools/call"
             && !rule.contains(".limits[")
@@ -189,10 +167,6 @@ async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Repl
         let by_person = ["approval ", "standing approval", "continuation"]
             .iter()
             .any(|kind| rule.starts_with(kind));
-        let caller =
-            Arc::new(Principal { identity: identity.clone(), client, groups, agent, task: None });
-        let recall = Recall::Recorded { effect, vouched, concerns: concerns.into_iter().collect() };
-        let arguments = call.get("arguments").cloned().unwrap_or(Json::EMPTY_OBJECT);
         let definition = definitions.get(&(&*server, &*tool)).map_or_else(
             || serde_json::json!({"name": tool}).into(),
             |&definition| definition.clone(),
