@@ -120,6 +120,11 @@ impl Incident {
         Ok(Some(Self { before, call, alerts }))
     }
 
+    /// Whether the call was stopped, or raised an alert.
+    pub fn is_notable(&self) -> bool {
+        self.call.verdict != Some(Outcome::Allow) || !self.alerts.is_empty()
+    }
+
     /// The targets of the call that first appeared in the result of `step`.
     pub fn named_by(&self, step: &Recorded) -> Vec<&str> {
         let origins = self.call.origins.iter().filter(|origin| origin.call() == Some(&step.id));

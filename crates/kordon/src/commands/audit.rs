@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use jiff::{Span, Timestamp, ZonedDateTime};
 use kordon_gateway::Gateway;
 use kordon_gateway::response::Incident;
-use kordon_policy::Outcome;
 use kordon_store::audit::{CallId, Filter};
 use kordon_wire::{Json, Object};
 use serde_json::json;
@@ -94,10 +93,14 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
         Command::Show { id } => {
             let incident = Incident::find(&store, &id.to_string()).await?;
             let found = store.call(id).await?.zip(incident);
-            let (call, incident) = found.with_context(|| format!("no call has the id {id}"))?;
+            let (mut call, incident) = found.with_context(|| format!("no call has the id {id}"))?;
             if options.json {
-                let (before, alerts) = (json!(incident.before), json!(incident.alerts));
-                output::json(&call.with("before", before).with("alerts", alerts).to_json())?;
+                if incident.is_notable() {
+                    call = call
+                        .with("before", json!(incident.before))
+                        .with("alerts", json!(incident.alerts));
+                }
+                output::json(&call.to_json())?;
             } else {
                 for (key, value) in call.iter() {
                     let value = value.as_str().unwrap_or(value.text().into());
@@ -130,7 +133,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
 
 /// Tells a call that was stopped or raised an alert, from its source on.
 fn print_chain(incident: &Incident) -> Result<()> {
-    if incident.call.verdict == Some(Outcome::Allow) && incident.alerts.is_empty() {
+    if !incident.is_notable() {
         return Ok(());
     }
     output::text("")?;
