@@ -36,7 +36,7 @@ pub struct Grants {
 pub struct HostRule {
     pattern: HostPattern,
     port: Option<u16>,
-    is_wildcard: bool,
+    written: String,
 }
 
 impl Setting {
@@ -75,7 +75,7 @@ impl HostRule {
     }
 
     pub(crate) fn is_wildcard(&self) -> bool {
-        self.is_wildcard
+        self.written.starts_with('*')
     }
 
     pub(crate) fn port(&self) -> Option<u16> {
@@ -88,7 +88,13 @@ impl FromStr for HostRule {
 
     fn from_str(text: &str) -> Result<Self, PatternError> {
         let port = text.rsplit_once(':').and_then(|(_, port)| port.parse().ok());
-        Ok(Self { pattern: text.parse()?, port, is_wildcard: text.starts_with('*') })
+        Ok(Self { pattern: text.parse()?, port, written: text.into() })
+    }
+}
+
+impl fmt::Display for HostRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `kordon call`
 
 use anyhow::{Context, Result, bail};
-
+use kordon_gateway::overview::typed_argument;
 use kordon_wire::{Json, Method, Object, Reply, RpcError};
 
 use crate::output::{self, Status};
@@ -61,18 +61,7 @@ fn add(arguments: Object, pair: &str, schema: Option<&Json>) -> Result<Object> {
         bail!("the argument {key:?} is given twice");
     }
     let property = schema.and_then(|schema| schema.at(&["properties", key]));
-    let typed = property
-        .filter(|property| !takes_text(property))
-        .and_then(|_| Json::parse(value.to_owned()).ok());
-    Ok(arguments.with(key.to_owned(), typed.unwrap_or(value.into())))
-}
-
-fn takes_text(schema: &Json) -> bool {
-    let mut choices = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key));
-    schema
-        .get("type")
-        .is_some_and(|kind| kind.is("string") || kind.items().any(|kind| kind.is("string")))
-        || choices.any(|choices| choices.items().any(|choice| takes_text(&choice)))
+    Ok(arguments.with(key.to_owned(), typed_argument(value, property.as_ref())))
 }
 
 fn report(reply: Reply, as_json: bool) -> Result<Status> {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use kordon_config::{Config, Home, closest};
+use kordon_gateway::overview::{Reviewed, state_of};
 use kordon_gateway::{Gateway, findings_in};
 use kordon_inspect::inert;
-use kordon_scan::{Change, differences};
 use kordon_store::{PinKind, Review, Store};
 use kordon_supply::Lock;
 use kordon_wire::Json;
@@ -106,9 +106,8 @@ async fn diff(server: Option<&str>, name: Option<&str>, options: &Options) -> Re
     let (reviews, mut rows) =
         (reviews(&workspace::store().await?, server, name).await?, Vec::new());
     for review in &reviews {
-        let Review { server, kind, name, digest, pinned, offered } = review;
-        let differences = differences(pinned.as_ref().unwrap_or(&Json::EMPTY_OBJECT), offered);
-        let (state, findings) = (state_of(review), findings_in(server, *kind, offered));
+        let Review { server, kind, name, digest, .. } = review;
+        let Reviewed { state, differences, findings } = Reviewed::of(review);
         if options.json {
             rows.push(json!({
                 "server": server, "kind": kind, "name": name, "digest": digest, "state": state,
@@ -249,12 +248,4 @@ fn expect_among<'a>(
             .unwrap_or_default()
     );
     Ok(())
-}
-
-fn state_of(review: &Review) -> &'static str {
-    match &review.pinned {
-        None => "new",
-        Some(pinned) if Change::between(pinned, &review.offered).is_harmless() => "drifted",
-        Some(_) => "changed",
-    }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kordon_gateway::Gateway;
-use kordon_policy::Principal;
 use serde_json::json;
 
 use super::known_tools;
@@ -26,15 +25,7 @@ pub(super) async fn execute(
         return output::text(&rules).map(|()| Status::Fine);
     }
 
-    let mut callers = vec![workspace::local_principal("cli")];
-    callers.extend(
-        gateway.store().tokens::<Arc<Principal>>().await?.into_iter().map(|token| token.holder),
-    );
-    for identity in gateway.config().groups.into_values().flatten() {
-        if callers.iter().all(|caller| caller.identity != identity) {
-            callers.push(Principal { identity, ..Principal::default() }.into());
-        }
-    }
+    let callers = gateway.known_callers(workspace::local_principal("cli")).await?;
     let mut matrix = Vec::new();
     for known in known_tools(gateway).await? {
         let grounds = gateway.judge_in_general(&callers, &known.server, &known.definition);
