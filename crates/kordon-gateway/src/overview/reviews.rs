@@ -1,10 +1,11 @@
 //! What a person needs to judge a definition that is not approved.
 
+use kordon_policy::{Ground, Outcome};
 use kordon_scan::{Change, Difference, Finding, differences};
 use kordon_store::Review;
 use kordon_wire::Json;
 
-use crate::findings_in;
+use crate::{Gateway, findings_in};
 
 #[derive(Debug)]
 pub struct Reviewed {
@@ -21,6 +22,18 @@ impl Reviewed {
             differences: differences(pinned.as_ref().unwrap_or(&Json::EMPTY_OBJECT), offered),
             findings: findings_in(server, *kind, offered),
         }
+    }
+}
+
+impl Gateway {
+    /// Pins what the server offers, and records who accepted it.
+    pub async fn accept(&self, review: &Review, by: &str) -> kordon_store::Result<()> {
+        let Review { server, kind, name, digest, offered, .. } = review;
+        self.store().pin(server, *kind, &[(name.clone(), offered.clone())]).await?;
+        let ground = Ground { outcome: Outcome::Allow, rule: "pins".into(), reason: String::new() };
+        let details = serde_json::json!({"definition": digest}).into();
+        self.core.note_action(by, "accept", (server, &format!("{kind} {name}")), &details, &ground);
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Result, Store, millis, now_millis, random};
+use crate::{Result, Store, StoreError, millis, now_millis, random};
 
 impl Store {
     /// Returns the ticket's secret, which is good only in the same `realm`.
@@ -44,6 +44,25 @@ impl Store {
     ) -> Result<Option<H>> {
         let sql = "DELETE FROM console_tickets WHERE digest = $1 AND expires > $2 RETURNING holder";
         self.ticket_holder(sql, realm, secret).await
+    }
+
+    /// A ticket that carries its holder, unreadably, so that a stranger can be given one without
+    /// anything being stored. It cannot be taken back.
+    pub fn seal_ticket(
+        &self,
+        realm: &str,
+        holder: &impl Serialize,
+        lifetime: Duration,
+    ) -> Result<String> {
+        let content = serde_json::to_vec(&(realm, now_millis() + millis(lifetime), holder))?;
+        let sealed = self.keys.encrypt(&content);
+        sealed.ok_or_else(|| StoreError::Database("cannot encrypt a ticket".into()))
+    }
+
+    pub fn unseal_ticket<H: DeserializeOwned>(&self, realm: &str, sealed: &str) -> Option<H> {
+        let (own_realm, expires, holder): (String, i64, H) =
+            serde_json::from_slice(&self.keys.decrypt(sealed)?).ok()?;
+        (own_realm == realm && expires > now_millis()).then_some(holder)
     }
 
     async fn ticket_holder<H: DeserializeOwned>(

@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use kordon_config::{Config, Home};
 use kordon_gateway::describe;
 use kordon_store::{Answer, Approval, Standing, State, Store};
 use serde_json::{Value, json};
@@ -44,7 +45,8 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             "only a person can approve a call: run this in a terminal of your own"
         );
     }
-    let store = workspace::store().await?;
+    let config = Config::load(options.config.as_deref(), &Home::locate()?)?;
+    let store = workspace::store_of(&config).await?;
     let find = async |id: &str| {
         store.approval(id).await?.with_context(|| {
             format!("no open question has the id {id}; see `kordon approvals list`")
@@ -59,6 +61,10 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
         }
         Command::Approve { id, always } => {
             let approval = find(&id).await?;
+            ensure!(
+                may_answer(&config, &approval),
+                "only a member of the group in approvals.by may approve, and not their own call"
+            );
             output::text(&describe(&approval))?;
             answer(&store, &approval, if always { Answer::Always } else { Answer::Once }).await?;
         }
@@ -71,7 +77,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             output::note("Revoked.");
         }
         Command::Watch => tokio::select! {
-            outcome = watch(&store) => outcome?,
+            outcome = watch(&store, &config) => outcome?,
             outcome = keep_watching(&store) => outcome?,
         },
     }
@@ -129,7 +135,12 @@ async fn answer(store: &Store, approval: &Approval, answer: Answer) -> Result<()
     Ok(())
 }
 
-async fn watch(store: &Store) -> Result<()> {
+fn may_answer(config: &Config, approval: &Approval) -> bool {
+    let user = workspace::user_name();
+    config.approvals.may_answer(&user, &config.groups_of(&user), &approval.identity)
+}
+
+async fn watch(store: &Store, config: &Config) -> Result<()> {
     output::note("Waiting for questions. Press Ctrl-C to stop.");
     let (mut replies, mut shown) = (BufReader::new(tokio::io::stdin()).lines(), HashSet::new());
     loop {
@@ -139,8 +150,11 @@ async fn watch(store: &Store) -> Result<()> {
                 return Ok(());
             }
         }
-        let is_new =
-            |open: &Approval| open.state == State::Pending && shown.insert(open.id.clone());
+        let is_new = |open: &Approval| {
+            open.state == State::Pending
+                && may_answer(config, open)
+                && shown.insert(open.id.clone())
+        };
         let Some(approval) = store.open_approvals().await?.into_iter().find(is_new) else {
             continue;
         };
