@@ -15,6 +15,7 @@ use crate::{Options, workspace};
 const USUAL_PORT: u16 = 7466;
 
 #[derive(Debug, clap::Args)]
+#[group(skip)]
 pub(crate) struct Args {
     /// The port on loopback [default: 7466, or a free one if that is taken]
     #[arg(long, value_name = "PORT")]
