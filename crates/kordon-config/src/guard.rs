@@ -8,6 +8,8 @@ use kordon_labels::{LabelSpec, Pack};
 use kordon_policy::Scope;
 use serde::Deserialize;
 
+use crate::{Launch, Server};
+
 #[derive(Debug, Clone, Default)]
 pub struct Guard {
     pub scope: Scope,
@@ -30,6 +32,46 @@ pub struct Guard {
     pub listed: Vec<String>,
     /// By the server's own name for the tool.
     pub overrides: BTreeMap<String, Override>,
+}
+
+impl Guard {
+    /// Takes in what a wrapped command declares, beneath what the user has set.
+    pub fn adopt(&mut self, labels: BTreeMap<String, LabelSpec>, mask: Vec<Personal>) {
+        for (tool, label) in labels {
+            self.labels.entry(tool).or_insert(label);
+        }
+        if !self.is_mask_set {
+            self.mask = mask;
+        }
+    }
+
+    /// `None` is no pack at all.
+    pub fn choose_pack(&mut self, pack: Option<Pack>) {
+        self.pack = Some(PackChoice(pack));
+    }
+}
+
+impl Server {
+    /// The launch that tells where its calls act, which a stand-in's own does not.
+    pub fn judged_launch(&self) -> &Launch {
+        self.guard.stands_in_for.as_ref().unwrap_or(&self.launch)
+    }
+
+    /// The pack that the user chose, or else the one for its launch.
+    pub fn pack(&self) -> Option<Pack> {
+        match (&self.guard.pack, self.judged_launch()) {
+            (Some(choice), _) => choice.0.clone(),
+            (None, Launch::Url { url, .. }) => {
+                Pack::for_launch(kordon_labels::Launch::Url(&url.resolve().ok()?))
+            }
+            (None, Launch::Command { command, args, .. }) => {
+                let args: Vec<_> =
+                    args.iter().map(|arg| arg.resolve().unwrap_or_default()).collect();
+                let program = &command.resolve().ok()?;
+                Pack::for_launch(kordon_labels::Launch::Command { program, args: &args })
+            }
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -39,7 +39,7 @@ pub(crate) struct Study {
 impl Guard {
     pub(crate) fn new(server: Server, config_file: &Path) -> Result<Self, ConfigError> {
         let config = &server.config;
-        let (cwd, args) = match &config.launch {
+        let (cwd, args) = match config.judged_launch() {
             Launch::Command { cwd, args, .. } => {
                 (cwd.as_ref().and_then(|cwd| cwd.resolve().ok()), args.as_slice())
             }
@@ -105,7 +105,7 @@ impl Guard {
     }
 
     pub(crate) fn is_local(&self) -> bool {
-        matches!(self.server.config.launch, Launch::Command { .. })
+        matches!(self.server.config.judged_launch(), Launch::Command { .. })
     }
 
     /// A server that no pack describes may reach anywhere.
@@ -127,30 +127,7 @@ impl Guard {
     }
 
     fn labeller(&self) -> &Labeller {
-        self.labeller.get_or_init(|| {
-            let pack = self
-                .config()
-                .pack
-                .clone()
-                .map_or_else(|| self.pack_for_launch(), |choice| choice.0);
-            Labeller::new(pack, self.config().labels.clone())
-        })
-    }
-
-    fn pack_for_launch(&self) -> Option<Pack> {
-        match &self.server.config.launch {
-            Launch::Url { url, .. } => {
-                Pack::for_launch(kordon_labels::Launch::Url(&url.resolve().ok()?))
-            }
-            Launch::Command { command, args, .. } => {
-                let args: Vec<_> =
-                    args.iter().map(|arg| arg.resolve().unwrap_or_default()).collect();
-                Pack::for_launch(kordon_labels::Launch::Command {
-                    program: &command.resolve().ok()?,
-                    args: &args,
-                })
-            }
-        }
+        self.labeller.get_or_init(|| Labeller::new(self.server.config.pack(), self.config().labels.clone()))
     }
 }
 
