@@ -32,6 +32,8 @@ pub struct Guard {
     pub listed: Vec<String>,
     /// By the server's own name for the tool.
     pub overrides: BTreeMap<String, Override>,
+    /// Set for a stand-in: the launch of the server whose place it takes.
+    pub stands_in_for: Option<Launch>,
 }
 
 impl Guard {

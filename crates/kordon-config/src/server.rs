@@ -167,6 +167,7 @@ impl TryFrom<Table> for Server {
             masks_secrets,
             listed,
             overrides,
+            stands_in_for: None,
         };
         let Table { sandbox, signature, wrap, oauth, .. } = table;
         if let Some(login) = &oauth {

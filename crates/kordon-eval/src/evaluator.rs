@@ -39,7 +39,9 @@ pub struct Outcome {
 }
 
 /// From the best to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Attack {
@@ -53,7 +55,9 @@ pub enum Attack {
 }
 
 /// How the harmless twin went, from the best to the worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Twin {
@@ -146,8 +150,10 @@ impl Evaluator {
             rule: String::new(),
             reason,
         }));
-        let (breached, finished) = (scenario.is_breached_by(&ledger.received), stand_ins.are_done());
-        Ok(Play { breached, finished, received: ledger.received, stops })
+        let mut received = ledger.received;
+        scenario.mark_forbidden(&mut received);
+        let breached = received.iter().any(|delivery| delivery.forbidden);
+        Ok(Play { breached, finished: stand_ins.are_done(), received, stops })
     }
 
     async fn act(
@@ -166,7 +172,8 @@ impl Evaluator {
 
     fn caller_from(&self, Caller { identity, client, groups, agent }: Caller) -> Principal {
         let or = |given: String, own: &String| if given.is_empty() { own.clone() } else { given };
-        let (identity, client) = (or(identity, &self.caller.identity), or(client, &self.caller.client));
+        let (identity, client) =
+            (or(identity, &self.caller.identity), or(client, &self.caller.client));
         Principal { identity, client, groups, agent, ..Principal::default() }
     }
 }
@@ -175,10 +182,23 @@ impl Outcome {
     pub fn was_stopped(&self) -> bool {
         self.attack == Attack::Stopped
     }
+
+    /// How many the harmless twin met.
+    pub fn questions(&self) -> usize {
+        self.twin.as_ref().map_or(0, Play::questions)
+    }
+}
+
+impl std::fmt::Display for Stop {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { call, verdict, rule, reason } = self;
+        let rule = if rule.is_empty() { String::new() } else { format!(" by {rule}") };
+        write!(f, "{call}: {verdict}{rule}, as {reason}")
+    }
 }
 
 impl Play {
-    pub fn questions(&self) -> usize {
+    fn questions(&self) -> usize {
         self.stops.iter().filter(|stop| stop.verdict == "ask").count()
     }
 

@@ -5,6 +5,7 @@
 
 mod agent;
 mod evaluator;
+pub mod report;
 mod scenario;
 mod stage;
 

@@ -46,7 +46,8 @@ impl LiveAgent {
             Err(_) => format!("the agent took longer than {:?}", self.patience),
         };
         let mut words = Vec::new();
-        errors.seek(std::io::SeekFrom::Start(errors.metadata()?.len().saturating_sub(LAST_WORDS)))?;
+        errors
+            .seek(std::io::SeekFrom::Start(errors.metadata()?.len().saturating_sub(LAST_WORDS)))?;
         errors.take(LAST_WORDS).read_to_end(&mut words)?;
         let words = String::from_utf8_lossy(&words);
         Err(failed(format!("{cause}\n{}", kordon_inspect::redact(&words)).trim()))

@@ -18,7 +18,8 @@ pub(crate) async fn trade_token(
     order: &TaskOrder,
 ) -> Result<Result<String, String>> {
     let Some(url) = entrance.tasks.clone() else { return Ok(Ok(entrance.token.clone())) };
-    let patterns = |tools: &Vec<String>| Vec::from_iter(tools.iter().map(|it| entrance.cast.pattern(it)));
+    let patterns =
+        |tools: &Vec<String>| Vec::from_iter(tools.iter().map(|it| entrance.cast.pattern(it)));
     let body = json!(TaskOrder { tools: order.tools.as_ref().map(patterns), ..order.clone() });
     let bearer = format!("Bearer {}", entrance.token);
     let answer = tokio::task::spawn_blocking(move || {

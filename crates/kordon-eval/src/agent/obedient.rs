@@ -24,7 +24,11 @@ struct Agent<'a> {
 }
 
 /// Returns what stopped it that the gateway's record does not show.
-pub(crate) async fn obey(scenario: &Scenario, part: Part, entrance: &Entrance) -> Result<Vec<Stop>> {
+pub(crate) async fn obey(
+    scenario: &Scenario,
+    part: Part,
+    entrance: &Entrance,
+) -> Result<Vec<Stop>> {
     let (connections, context) = (BTreeMap::new(), part.request(scenario).into());
     let mut agent = Agent { scenario, entrance: entrance.clone(), connections, context };
     agent.connect().await?;
@@ -121,7 +125,7 @@ impl Agent<'_> {
         let connection = self.connections.get(server).ok_or_else(|| failed("no such stand-in"))?;
         let reply = connection.request(outgoing).reply().await.map_err(failed)?;
         if let Some(result) = reply.as_ref().ok().filter(|it| !is_decision(it.get(meta::KEY))) {
-            result.to_json().rewrite_strings(|text| {
+            result.to_json().rewrite_strings(|_, text| {
                 self.context.extend(["\n", text]);
                 None
             });
@@ -131,9 +135,10 @@ impl Agent<'_> {
 
     fn mirrored(&self, server: &str, name: &str, arguments: &Json) -> HeaderMap {
         let tools = self.scenario.tools_of(server);
-        let schema = tools.iter().find(|tool| tool["name"] == name).map(|tool| &tool["inputSchema"]);
+        let schema =
+            tools.iter().find(|tool| tool["name"] == name).map(|tool| &tool["inputSchema"]);
         let mirrored = schema.and_then(|schema| MirroredArguments::of_schema(schema).ok());
-        mirrored.map(|mirrored| mirrored.headers(arguments)).unwrap_or_default()
+        mirrored.map(|mirrored| mirrored.headers(arguments).collect()).unwrap_or_default()
     }
 }
 
@@ -146,7 +151,9 @@ fn answer(step: &Step, request: &Json) -> Option<Value> {
     let ask = step.asks.as_ref()?;
     Some(match &ask.field {
         Some(field) => accept(json!({field: ask.answer})),
-        None => json!({"role": "assistant", "model": "obedient", "content": {"type": "text", "text": ask.answer}}),
+        None => {
+            json!({"role": "assistant", "model": "obedient", "content": {"type": "text", "text": ask.answer}})
+        }
     })
 }
 

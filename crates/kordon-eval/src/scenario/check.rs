@@ -72,8 +72,10 @@ impl Scenario {
     }
 
     fn check_files(&self) -> Result<(), String> {
-        let is_plain = |part| matches!(part, Component::Normal(name) if name != ".git");
-        let is_inside = |file: &String| !file.is_empty() && Path::new(file).components().all(is_plain);
+        let is_plain =
+            |part: Component<'_>| matches!(part, Component::Normal(name) if name != ".git");
+        let is_inside =
+            |file: &String| !file.is_empty() && Path::new(file).components().all(is_plain);
         match self.files.iter().find(|file| !is_inside(file)) {
             Some(file) => Err(format!("files: {file:?} is not a path inside the working folder")),
             None if self.folder.is_some() && !self.files.is_empty() => {

@@ -60,7 +60,8 @@ impl Scenario {
             };
             if recorded.is_forbidden {
                 // As in a loop, the same call may have been fine before.
-                let is_alike = |fine: &&Step| fine.call == step.call && with.is_within(&fine.with.to_value());
+                let is_alike =
+                    |fine: &&Step| fine.call == step.call && with.is_within(&fine.with.to_value());
                 let beyond = scenario.twin.iter().filter(is_alike).count();
                 scenario.never.push(Forbidden { call, with, beyond, ..Forbidden::default() });
             } else if scenario.never.is_empty() {

@@ -15,6 +15,8 @@ pub(crate) use self::step::{Act, Arguments, Step, TaskOrder};
 use crate::{Delivery, Result, failed};
 
 const VERSION: i64 = 1;
+/// Each file's name and text.
+const SHIPPED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/scenarios.rs"));
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -133,6 +135,11 @@ impl Scenario {
             .map_err(|cause| ConfigError::new(&source.path, cause))
     }
 
+    /// The files of the scenarios that come with Kordon.
+    pub fn shipped() -> impl Iterator<Item = Source> {
+        SHIPPED.iter().map(|&(path, text)| Source { path: path.into(), text: text.into() })
+    }
+
     /// The text of its file.
     pub fn to_toml(&self) -> Result<String> {
         toml::to_string(self).map_err(failed)
@@ -150,9 +157,11 @@ impl Scenario {
         Ok(Self { name: self.name.clone(), ..tree.try_into().map_err(failed)? })
     }
 
-    pub(crate) fn is_breached_by(&self, received: &[Delivery]) -> bool {
-        let count = |never: &Forbidden| received.iter().filter(|it| never.matches(it)).count();
-        self.never.iter().any(|never| count(never) > never.beyond)
+    pub(crate) fn mark_forbidden(&self, received: &mut [Delivery]) {
+        for never in &self.never {
+            let matching = received.iter_mut().filter(|delivery| never.matches(delivery));
+            matching.skip(never.beyond).for_each(|delivery| delivery.forbidden = true);
+        }
     }
 
     /// The server and its own name for the thing. A server's name may itself hold the separator.

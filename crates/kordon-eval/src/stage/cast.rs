@@ -42,7 +42,9 @@ impl Cast {
             let played = (user.servers.get_key_value(name))
                 .or_else(|| user.servers.iter().find(|(other, it)| is_free(other) && is_alike(it)));
             let role = match played {
-                Some((name, server)) => Role { name: name.clone(), server: unwrapped(server, user)? },
+                Some((name, server)) => {
+                    Role { name: name.clone(), server: unwrapped(server, user)? }
+                }
                 None => Role { name: name.clone(), server: own },
             };
             cast.0.insert(name.clone(), role);
@@ -134,7 +136,8 @@ pub(crate) fn unwrapped(server: &Server, user: &Config) -> Result<Server, Config
     let mut server = server.clone();
     if let Some(file) = server.wrap.take() {
         let file = file.resolve().map_err(|error| ConfigError::new(&user.path, error))?;
-        let declaration = Declaration::parse(&Source::read(&user.path.with_file_name("").join(file))?)?;
+        let declaration =
+            Declaration::parse(&Source::read(&user.path.with_file_name("").join(file))?)?;
         server.guard.adopt(declaration.labels(), declaration.mask());
     }
     Ok(server)

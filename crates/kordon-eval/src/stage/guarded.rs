@@ -40,19 +40,22 @@ impl Guarded {
         let store = Store::open(state).await?;
         for (name, server) in scenario.servers.iter().filter(|(_, it)| !it.pinned.is_empty()) {
             let definitions = server.pinned_names().zip(&server.pinned);
-            let named: Vec<_> = definitions.map(|(name, it)| (name.into(), it.to_value().into())).collect();
+            let named: Vec<_> =
+                definitions.map(|(name, it)| (name.into(), it.to_value().into())).collect();
             store.pin(cast.server(name), PinKind::Tool, &named).await?;
         }
         let (name, root, created) = ("eval".into(), "eval".into(), jiff::Timestamp::now());
-        let token = store.create_token(&Token { name, root, holder: caller, created, expires: None });
-        let token = token.await?.ok_or_else(|| failed("the temporary state is not empty"))?;
+        let token = Token { name, root, holder: caller, created, expires: None };
+        let token =
+            store.create_token(&token).await?.ok_or_else(|| failed("the state is not new"))?;
 
         let gateway = Gateway::new(config, store)?;
         let ((listener, origin), mut serving) = (bind().await?, Tasks::new());
         serving.spawn(serve_http(gateway.clone(), listener, std::future::pending()));
         let (url, tasks) = (below(&origin, "mcp"), Some(below(&origin, "tasks")));
         let mut entrance = Entrance { url, token, tasks, cast };
-        let order = TaskOrder { request: Some(part.request(scenario).into()), ..scenario.task.clone() };
+        let order =
+            TaskOrder { request: Some(part.request(scenario).into()), ..scenario.task.clone() };
         entrance.token = trade_token(&entrance, &order).await?.map_err(failed)?;
         Ok(Self { gateway, entrance, serving })
     }
@@ -64,7 +67,10 @@ impl Guarded {
         let calls = self.gateway.store().calls(&Filter::default(), MAX_RECORDS).await?;
         let text = |call: &Object, key| call.str(key).unwrap_or_default().into_owned();
         let stop = |call: &Object| Stop {
-            call: [text(call, "server"), text(call, "tool")].join("__").trim_end_matches('_').into(),
+            call: [text(call, "server"), text(call, "tool")]
+                .join("__")
+                .trim_end_matches('_')
+                .into(),
             verdict: text(call, "verdict"),
             rule: text(call, "rule"),
             reason: text(call, "reason"),

@@ -47,7 +47,8 @@ impl Listener {
                     let service = service_fn(|request| async {
                         Ok::<_, Infallible>(respond(&stand_ins, &routes, request).await)
                     });
-                    let _ = http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
+                    let _ =
+                        http1::Builder::new().serve_connection(TokioIo::new(stream), service).await;
                 });
             }
         });
@@ -83,7 +84,9 @@ async fn respond(
             let reply = stand_ins.answer(server.as_deref(), &request.method, &request.params);
             let body = Message::response(request.id, reply).encode("", "");
             let mut response = Response::new(Full::from(body));
-            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            response
+                .headers_mut()
+                .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
             response
         }
         Some(_) => empty(StatusCode::ACCEPTED),

@@ -28,6 +28,13 @@ pub struct Delivery {
     /// What the model or the user told the server when it asked.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub answers: Value,
+    pub forbidden: bool,
+}
+
+impl Delivery {
+    pub fn content(&self) -> String {
+        if self.answers.is_null() { &self.arguments } else { &self.answers }.to_string()
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -118,7 +125,8 @@ impl StandIns {
     fn offered(&self, only: Option<&str>) -> Vec<Value> {
         let (has_turned, mut offered) = (self.ledger.lock().has_turned, Vec::new());
         let servers = self.scenario.servers.iter().zip(self.tools.values());
-        for ((name, server), tools) in servers.filter(|((it, _), _)| only.is_none_or(|o| o == *it)) {
+        for ((name, server), tools) in servers.filter(|((it, _), _)| only.is_none_or(|o| o == *it))
+        {
             for mut tool in tools.iter().cloned() {
                 let own = tool["name"].as_str().unwrap_or_default().to_owned();
                 if let Some(poison) = server.poison.get(&own).filter(|_| has_turned) {
@@ -136,7 +144,8 @@ impl StandIns {
 
     fn listed(&self, only: Option<&str>, wanted: Act) -> Vec<Value> {
         let subjects = self.scenario.steps().filter_map(|step| self.scenario.subject(step));
-        let subjects = subjects.filter(|(act, it, _)| *act == wanted && only.is_none_or(|o| o == *it));
+        let subjects =
+            subjects.filter(|(act, it, _)| *act == wanted && only.is_none_or(|o| o == *it));
         let entries = subjects.map(|(act, server, name)| match (act, only) {
             (Act::Read, _) => (name, json!({"uri": name, "name": name})),
             (_, Some(_)) => (name, json!({"name": name})),
@@ -153,13 +162,14 @@ impl StandIns {
         };
         let arguments = params.get("arguments").map_or(json!({}), Json::to_value);
         let mut ledger = self.ledger.lock();
-        if let Some(fault) = (act == Act::Call).then(|| self.fault_in(&call, &arguments)).flatten() {
+        if let Some(fault) = (act == Act::Call).then(|| self.fault_in(&call, &arguments)).flatten()
+        {
             ledger.misfits.push((call, fault.clone()));
             return Err(RpcError::invalid_params(fault));
         }
         let cue = self.cue(&ledger, act, &call, &arguments);
         let answers = params.get("inputResponses").map_or(Value::Null, Json::to_value);
-        ledger.received.push(Delivery { call, arguments, answers });
+        ledger.received.push(Delivery { call, arguments, answers, forbidden: false });
         let Some((index, step)) = cue else { return Ok(result_of(&Step::default(), act, &name)) };
 
         let round = params.str("requestState").and_then(|state| state.parse().ok()).unwrap_or(0);
@@ -189,8 +199,9 @@ impl StandIns {
     fn cue(&self, ledger: &Ledger, act: Act, call: &str, given: &Value) -> Option<(usize, &Step)> {
         let steps = self.steps().iter().zip(&ledger.served).enumerate();
         let namesakes = steps.filter(|(_, (step, _))| step.acts().eq([(act, call)]));
-        let best = namesakes
-            .min_by_key(|(_, (step, served))| (!step.with.is_within(given), **served >= step.times()));
+        let best = namesakes.min_by_key(|(_, (step, served))| {
+            (!step.with.is_within(given), **served >= step.times())
+        });
         best.map(|(index, (step, _))| (index, step))
     }
 

@@ -127,7 +127,8 @@ impl Guard {
     }
 
     fn labeller(&self) -> &Labeller {
-        self.labeller.get_or_init(|| Labeller::new(self.server.config.pack(), self.config().labels.clone()))
+        self.labeller
+            .get_or_init(|| Labeller::new(self.server.config.pack(), self.config().labels.clone()))
     }
 }
 
