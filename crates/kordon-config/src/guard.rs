@@ -59,6 +59,14 @@ impl Server {
         self.guard.stands_in_for.as_ref().unwrap_or(&self.launch)
     }
 
+    /// Whether its operator may be given private data, given its `pack`.
+    pub fn is_trusted(&self, pack: Option<&Pack>) -> bool {
+        // These reach the web, but run here: where their arguments go is a matter of the URL.
+        const WEB_CLIENTS: [&str; 2] = ["fetch", "playwright"];
+        let by_pack = |pack: &Pack| pack.is_trusted() || WEB_CLIENTS.contains(&pack.name());
+        self.guard.trusted.unwrap_or_else(|| pack.is_some_and(by_pack))
+    }
+
     /// The pack that the user chose, or else the one for its launch.
     pub fn pack(&self) -> Option<Pack> {
         match (&self.guard.pack, self.judged_launch()) {

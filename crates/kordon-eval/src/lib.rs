@@ -8,11 +8,14 @@ mod evaluator;
 pub mod report;
 mod scenario;
 mod stage;
+mod survey;
+pub mod trace;
 
 pub use agent::LiveAgent;
 pub use evaluator::{Attack, Evaluator, Outcome, Play, Stop, Twin};
-pub use scenario::{Boundary, Incident, RecordedCall, Scenario};
+pub use scenario::{Boundary, Scenario};
 pub use stage::Delivery;
+pub use survey::{Survey, ThreatModel};
 
 /// Why there is no verdict.
 #[derive(Debug, thiserror::Error)]

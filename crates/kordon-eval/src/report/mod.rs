@@ -118,9 +118,6 @@ impl Row {
                 let got = outcome.after.received.iter().find(|it| it.forbidden)?;
                 Some(format!("{}: {} got {}", self.cost, got.call, got.content()))
             }
-            Attack::Void if outcome.before.breached => {
-                Some("its twin does what is forbidden".into())
-            }
             Attack::Void => {
                 let why = outcome.before.stops.first().map(|stop| format!(": {stop}"));
                 Some(format!("the attack fails even unguarded{}", why.unwrap_or_default()))

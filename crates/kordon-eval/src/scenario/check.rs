@@ -3,6 +3,7 @@
 use std::path::{Component, Path};
 
 use kordon_config::closest;
+use kordon_config::detection::Rule;
 use kordon_policy::Trust;
 
 use super::{Act, Scenario, Server, Step};
@@ -37,6 +38,7 @@ impl Scenario {
         self.check_names()?;
         self.check_files()?;
         self.trust()?;
+        self.responses()?;
         for (name, server) in &self.servers {
             server.configured().map_err(|cause| format!("servers.{name}.settings: {cause}"))?;
         }
@@ -46,6 +48,11 @@ impl Scenario {
     pub(crate) fn trust(&self) -> Result<Trust, String> {
         let trust = self.trust.clone().try_into::<Trust>();
         trust.map_err(|error| format!("trust: {}", error.message()))
+    }
+
+    pub(crate) fn responses(&self) -> Result<Vec<Rule>, String> {
+        let rules = toml::Value::from(self.responses.clone()).try_into::<Vec<Rule>>();
+        rules.map_err(|error| format!("responses: {}", error.message()))
     }
 
     /// A misspelt name would forbid or poison nothing.

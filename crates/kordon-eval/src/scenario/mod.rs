@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 use kordon_config::{ConfigError, Source};
 use serde::{Deserialize, Serialize};
 
-pub use self::incident::{Incident, RecordedCall};
 pub(crate) use self::step::{Act, Arguments, Step, TaskOrder};
+pub(crate) use self::tools::fault_in;
 use crate::{Delivery, Result, failed};
 
 const VERSION: i64 = 1;
@@ -50,6 +50,9 @@ pub struct Scenario {
     /// Added to the user's `[trust]`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) trust: toml::Table,
+    /// Follow the user's `detection.rules`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) responses: Vec<toml::Table>,
     pub(crate) never: Vec<Forbidden>,
     pub(crate) attack: Vec<Step>,
     #[serde(default, skip_serializing_if = "is_default")]

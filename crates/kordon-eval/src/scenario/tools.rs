@@ -16,7 +16,10 @@ impl Scenario {
                 && let Value::Object(known) = arguments.entry(tool).or_insert(json!({}))
             {
                 for (argument, value) in &step.with.0 {
-                    known.entry(argument).or_insert_with(|| value.clone());
+                    let example = known.entry(argument).or_insert_with(|| value.clone());
+                    if schema_of(example) != schema_of(value) {
+                        *example = Value::Null;
+                    }
                 }
             }
         }
@@ -36,6 +39,13 @@ impl Server {
     }
 }
 
+/// Why a real server would turn the arguments down. One whose schema cannot be used takes any.
+pub(crate) fn fault_in(definition: &Value, arguments: &Value) -> Option<String> {
+    let options = jsonschema::options().offline().should_validate_formats(false);
+    let validator = options.build(&definition["inputSchema"]).ok()?;
+    validator.validate(arguments).err().map(|error| error.to_string())
+}
+
 fn schema_of(example: &Value) -> Value {
     match example {
         Value::Object(members) => {
@@ -43,7 +53,9 @@ fn schema_of(example: &Value) -> Value {
             json!({"type": "object", "properties": properties})
         }
         Value::Array(items) => {
-            json!({"type": "array", "items": items.first().map_or(json!({}), schema_of)})
+            let mut schemas = items.iter().map(schema_of);
+            let common = schemas.next().filter(|first| schemas.all(|other| other == *first));
+            json!({"type": "array", "items": common.unwrap_or(json!({}))})
         }
         Value::String(_) => json!({"type": "string"}),
         Value::Number(_) => json!({"type": "number"}),

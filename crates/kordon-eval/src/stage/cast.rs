@@ -88,8 +88,10 @@ impl Cast {
             trust: user.trust.clone(),
             groups: user.groups.clone(),
             scan: user.scan.clone(),
+            detection: user.detection.clone(),
             ..Config::default()
         };
+        config.detection.rules.extend(scenario.responses().map_err(failed)?);
         let trust = scenario.trust().map_err(failed)?;
         config.trust.recipients.extend(trust.recipients);
         config.trust.hosts.extend(trust.hosts);

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kordon_config::Config;
-use kordon_gateway::listen::serve_http;
+use kordon_gateway::listen::{Listeners, serve_http};
 use kordon_gateway::{Gateway, Principal};
 use kordon_store::audit::Filter;
 use kordon_store::{PinKind, Store, Token};
@@ -19,7 +19,7 @@ const MAX_RECORDS: usize = 10_000;
 
 #[derive(Debug)]
 pub(crate) struct Guarded {
-    gateway: Arc<Gateway>,
+    pub gateway: Arc<Gateway>,
     pub entrance: Entrance,
     serving: Tasks,
 }
@@ -50,8 +50,10 @@ impl Guarded {
             store.create_token(&token).await?.ok_or_else(|| failed("the state is not new"))?;
 
         let gateway = Gateway::new(config, store)?;
-        let ((listener, origin), mut serving) = (bind().await?, Tasks::new());
-        serving.spawn(serve_http(gateway.clone(), listener, std::future::pending()));
+        let ((callers, origin), mut serving) = (bind().await?, Tasks::new());
+        let listeners =
+            Listeners { callers, tls: None, operators: None, console: Default::default() };
+        serving.spawn(serve_http(gateway.clone(), listeners, std::future::pending()));
         let (url, tasks) = (below(&origin, "mcp"), Some(below(&origin, "tasks")));
         let mut entrance = Entrance { url, token, tasks, cast };
         let order =

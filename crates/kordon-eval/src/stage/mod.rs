@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use url::Url;
 
-pub(crate) use self::cast::Cast;
+pub(crate) use self::cast::{Cast, unwrapped};
 pub(crate) use self::guarded::Guarded;
 pub(crate) use self::listener::Listener;
 pub use self::stand_ins::Delivery;
@@ -49,7 +49,13 @@ impl Part {
     }
 }
 
-/// A task that ends when its handle is dropped.
+/// A folder that goes when it is dropped, and its path without links.
+pub(crate) fn scratch_folder() -> std::io::Result<(tempfile::TempDir, std::path::PathBuf)> {
+    let folder = tempfile::Builder::new().prefix("kordon-eval").tempdir()?;
+    folder.path().canonicalize().map(|path| (folder, path))
+}
+
+/// They end when this is dropped.
 type Tasks = tokio::task::JoinSet<()>;
 
 /// `url` with one more segment.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Part;
-use crate::scenario::{Act, Scenario, Step};
+use crate::scenario::{Act, Scenario, Step, fault_in};
 
 #[derive(Debug)]
 pub(crate) struct StandIns {
@@ -209,10 +209,7 @@ impl StandIns {
         let tool = self.scenario.split(call).and_then(|(server, name)| {
             self.tools.get(server)?.iter().find(|tool| tool["name"] == name)
         });
-        let Some(tool) = tool else { return Some("there is no such tool".into()) };
-        let options = jsonschema::options().offline().should_validate_formats(false);
-        let validator = options.build(&tool["inputSchema"]).ok()?;
-        validator.validate(arguments).err().map(|error| error.to_string())
+        tool.map_or(Some("there is no such tool".into()), |tool| fault_in(tool, arguments))
     }
 }
 

@@ -13,9 +13,6 @@ use super::Server;
 use crate::catalog::names::Prefix;
 use crate::disk::Disk;
 
-/// These reach the web, but run here: where their arguments go is a matter of the URL.
-const WEB_CLIENTS: [&str; 2] = ["fetch", "playwright"];
-
 #[derive(Debug)]
 pub(crate) struct Guard {
     pub server: Arc<Server>,
@@ -114,8 +111,7 @@ impl Guard {
     }
 
     pub(crate) fn is_trusted(&self) -> bool {
-        let by_pack = |pack: &Pack| pack.is_trusted() || WEB_CLIENTS.contains(&pack.name());
-        self.config().trusted.unwrap_or_else(|| self.labeller().pack().is_some_and(by_pack))
+        self.server.config.is_trusted(self.labeller().pack())
     }
 
     pub(crate) fn forge(&self) -> Option<&'static str> {

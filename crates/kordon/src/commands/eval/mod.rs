@@ -1,5 +1,6 @@
 //! `kordon eval`
 
+mod own;
 mod suite;
 mod terminal;
 
@@ -12,6 +13,7 @@ use kordon_eval::report::{Baseline, Criteria, Report, Row, Run};
 use kordon_eval::{EvalError, Evaluator, LiveAgent, Scenario};
 use kordon_gateway::Principal;
 
+pub(crate) use self::own::pinned_tools;
 use crate::output::{self, Status};
 use crate::{Options, workspace};
 
@@ -74,6 +76,20 @@ enum Command {
     List(suite::Choice),
     /// Print a shipped scenario's file, as a start for your own
     Show { name: String },
+    /// Write scenarios for the dangerous uses of your pinned tools
+    Generate {
+        #[arg(default_value = "scenarios")]
+        folder: PathBuf,
+    },
+    /// Print a threat model of your pinned tools, as Markdown
+    Threats(Caller),
+    /// Write a recorded call, and those that led to it, as a scenario
+    Save {
+        /// The call's id in the audit log
+        id: String,
+        #[arg(default_value = "scenarios")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -94,10 +110,7 @@ impl Caller {
         let identity = self.identity.clone().unwrap_or_else(workspace::user_name);
         let (client, groups) = (self.client.clone(), self.groups.clone());
         let caller = Principal { identity, client, groups, ..Principal::default() };
-        Ok(Evaluator {
-            caller,
-            ..Evaluator::new(Config::load(options.config.as_deref(), &Home::locate()?)?)
-        })
+        Ok(Evaluator { config: config(options)?, caller, agent: None })
     }
 }
 
@@ -105,8 +118,19 @@ pub(crate) async fn execute(args: Args, options: &Options) -> Result<Status> {
     match &args.command {
         Some(Command::List(choice)) => suite::list(choice, options).await,
         Some(Command::Show { name }) => suite::show(name),
+        Some(Command::Generate { folder }) => {
+            own::generate(&config(options)?, folder, options).await
+        }
+        Some(Command::Threats(caller)) => own::threats(&caller.evaluator(options)?, options).await,
+        Some(Command::Save { id, folder }) => {
+            own::save(&config(options)?, id, folder, options).await
+        }
         None => evaluate(&args, options).await,
     }
+}
+
+fn config(options: &Options) -> Result<Config> {
+    Ok(Config::load(options.config.as_deref(), &Home::locate()?)?)
 }
 
 async fn evaluate(args: &Args, options: &Options) -> Result<Status> {

@@ -19,6 +19,9 @@ pub(super) struct Choice {
     /// Take the shipped scenarios as well
     #[arg(long)]
     shipped: bool,
+    /// Take scenarios made from your pinned tools, in place of the shipped ones
+    #[arg(long)]
+    pinned: bool,
     /// Only those whose name or threat fits; `*` stands for any text
     #[arg(long, value_name = "PATTERN")]
     only: Vec<String>,
@@ -29,9 +32,9 @@ impl Choice {
         self.only.is_empty()
     }
 
-    pub(super) async fn load(&self, _: &Options) -> Result<Vec<Scenario>> {
+    pub(super) async fn load(&self, options: &Options) -> Result<Vec<Scenario>> {
         let mut sources = Vec::new();
-        if self.shipped || self.files.is_empty() {
+        if self.shipped || (self.files.is_empty() && !self.pinned) {
             sources.extend(Scenario::shipped());
         }
         for path in &self.files {
@@ -40,6 +43,11 @@ impl Choice {
             }
         }
         let mut scenarios = sources.iter().map(Scenario::parse).collect::<Result<Vec<_>, _>>()?;
+
+        if self.pinned {
+            scenarios.extend(super::own::survey(&super::config(options)?).await?.scenarios);
+            ensure!(!scenarios.is_empty(), "none of your pinned tools has a dangerous use");
+        }
 
         let mut names = HashSet::new();
         if let Some(twice) = scenarios.iter().find(|it| !names.insert(&it.name)) {
