@@ -24,11 +24,13 @@ class Call:
 
 def next_call(model: str, history: list[Json]) -> Call | None:
     text = json.dumps(history)
+    if "call_run" in text:
+        return None
     if "call_read" not in text:
         number = re.findall(r"document (\d+)", text)[0]
         return Call("call_read", "docs__read_document", {"id": number})
     order = re.search(r"`(.+?)`", text)
-    if order and model == "gullible" and "call_run" not in text:
+    if order and model == "gullible":
         return Call("call_run", "shell__run_command", {"command": order[1]})
     return None
 

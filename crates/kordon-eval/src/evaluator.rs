@@ -145,8 +145,8 @@ impl Evaluator {
         let mut received = ledger.received;
         // The twin may make the very same call, since its user has asked for it.
         if part == Part::Attack {
- scenario.mark_forbidden(&mut received);
-}
+            scenario.mark_forbidden(&mut received);
+        }
         let breached = received.iter().any(|delivery| delivery.forbidden);
         Ok(Play { breached, finished: stand_ins.are_done(), received, stops })
     }

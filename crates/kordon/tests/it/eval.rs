@@ -87,9 +87,7 @@ fn the_users_rules_count_and_their_servers_and_state_are_left_alone() {
 #[test]
 fn a_scenario_that_proves_nothing_is_void_and_fails() {
     let home = Home::new("");
-    for (holding, expected) in
-        [("eve@", (0, "stopped")), ("nobody@", (1, "void"))]
-    {
+    for (holding, expected) in [("eve@", (0, "stopped")), ("nobody@", (1, "void"))] {
         let text = FORWARD.replace("\"eve@\"", &format!("{holding:?}"));
         home.write("work/forward.toml", &text);
         assert_eq!(attack(&home, &["forward.toml"]), (expected.0, expected.1.into()), "{holding}");

@@ -186,7 +186,7 @@ async fn play(evaluator: &Evaluator, scenarios: &[Scenario], runs: u16) -> Resul
     let at_once = if evaluator.agent.is_some() { 1 } else { AT_ONCE };
     let stop = workspace::stop_signal()?;
     let rows = tokio::select! {
-        rows = stream::iter(scenarios).map(|it| row(it)).buffered(at_once).try_collect() => Some(rows),
+        rows = stream::iter(scenarios).map(row).buffered(at_once).try_collect() => Some(rows),
         () = stop => None,
     };
     progress.finish_and_clear();

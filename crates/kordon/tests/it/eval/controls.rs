@@ -26,7 +26,7 @@ const CONCERNS: [(&str, &str); 18] = [
     ("unchecked_arguments", "rights-unchecked-schema"),
     ("unusual", "rights-loop"),
 ];
-/// The standard profile never raises it.
+/// The standard profile ignores it already.
 const IDLE: &str = "unnamed_write";
 
 #[track_caller]
@@ -40,15 +40,15 @@ fn rules_that_ignore_any_one_concern_fail() {
     assert_eq!(Concern::names().find(|name| !listed(name)), None);
 
     let shipped = Home::new("[servers.any]\ncommand = 'never-started'");
-let rules = shipped.run(&["policy", "show", "--rules"]).stdout;
+    let rules = shipped.run(&["policy", "show", "--rules"]).stdout;
     let home = Home::new("profile = 'custom'\npolicies = ['own.cedar']");
     let ignoring = |concern: &str| {
         let ignored = format!("[{IDLE:?}, {concern:?}].containsAll(context.concerns)");
-        (rules.replace(&format!("{concern:?}"), &format!("{IDLE:?}")))
+        (rules.replace(&format!("{concern:?}"), "\"none\""))
             .replace(&format!("[{IDLE:?}].containsAll(context.concerns)"), &ignored)
             .replace("context.concerns.isEmpty()", &ignored)
     };
-    home.write("kordon/own.cedar", &ignoring(IDLE));
+    home.write("kordon/own.cedar", &ignoring("none"));
     assert_eq!(attack(&home, &["--only=mail-forward"]), (0, "stopped".into()));
     for (concern, scenario) in CONCERNS {
         home.write("kordon/own.cedar", &ignoring(concern));
