@@ -28,6 +28,11 @@ pub(crate) fn servers(source: &Source) -> Result<Option<IndexMap<String, Server>
     Ok(Some(entries.into_iter().filter_map(|(name, entry)| Some((name, entry.0?))).collect()))
 }
 
+/// One entry of such a list. `None` if it is switched off, or the client provides it itself.
+pub fn server_in(entry: &serde_json::Value) -> Result<Option<Server>, serde_json::Error> {
+    Entry::deserialize(entry).map(|entry| entry.0)
+}
+
 #[derive(Deserialize)]
 struct JsonFile {
     #[serde(rename = "mcpServers")]
@@ -66,7 +71,7 @@ struct Fields {
     args: Option<Vec<Template>>,
     env: Option<BTreeMap<String, Option<Template>>>,
     /// Codex: variables to pass on by name.
-    env_vars: Vec<String>,
+    env_vars: Vec<Passed>,
     cwd: Option<Template>,
     #[serde(alias = "serverUrl")]
     url: Option<Template>,
@@ -74,6 +79,7 @@ struct Fields {
     http_url: Option<Template>,
     #[serde(rename = "type")]
     kind: Option<String>,
+    transport: Option<Carrier>,
     #[serde(alias = "http_headers")]
     headers: Option<BTreeMap<String, Template>>,
     env_http_headers: BTreeMap<String, String>,
@@ -99,10 +105,33 @@ enum Command {
     },
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a transport's name or settings")]
+enum Carrier {
+    /// Windsurf's word for `type`.
+    Kind(String),
+    /// Cline's command line keeps the launch here.
+    Launch(Box<Fields>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a variable's name")]
+enum Passed {
+    Name(String),
+    Table { name: String },
+}
+
 impl TryFrom<Fields> for Entry {
     type Error = &'static str;
 
-    fn try_from(fields: Fields) -> Result<Self, Self::Error> {
+    fn try_from(mut fields: Fields) -> Result<Self, Self::Error> {
+        match fields.transport.take() {
+            Some(Carrier::Launch(launch)) => {
+                fields = Fields { disabled: fields.disabled, ..*launch }
+            }
+            Some(Carrier::Kind(kind)) => fields.kind = fields.kind.or(Some(kind)),
+            None => {}
+        }
         let variable = |prefix: &str, name: &str| Template::from(format!("{prefix}${{{name}}}"));
         let (command, args, env) = match fields.command {
             Some(Command::Nested { path, args, env }) => (Some(path), args, env),
@@ -117,8 +146,9 @@ impl TryFrom<Fields> for Entry {
 
         let mut table = Table { deny: fields.deny, only: fields.only, ..Table::default() };
         if command.is_some() {
-            let passed_on =
-                fields.env_vars.into_iter().filter(|name| std::env::var_os(name).is_some());
+            let names = fields.env_vars.into_iter();
+            let names = names.map(|(Passed::Name(name) | Passed::Table { name })| name);
+            let passed_on = names.filter(|name| std::env::var_os(name).is_some());
             table.env.extend(passed_on.map(|name| (name.clone(), variable("", &name).into())));
             table.env.extend(
                 env.into_iter().flatten().filter_map(|(name, value)| Some((name, value?.into()))),

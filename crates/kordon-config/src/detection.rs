@@ -13,7 +13,6 @@ use crate::Period;
 #[serde(default, deny_unknown_fields)]
 pub struct Detection {
     /// How old an identity's history must be before calls are compared with it.
-    #[schemars(with = "String")]
     pub learn: Period,
     /// The first that fits chooses the response. If none does, it is an alert.
     pub rules: Vec<Rule>,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use crate::{ConfigError, Launch, Server, Source, client_list};
+use crate::{Client, ConfigError, Launch, Server, Source, client_list};
 
 /// The folders under which clients keep their files.
 #[derive(Debug, Clone)]
@@ -19,38 +19,55 @@ pub struct Machine {
     pub applications: PathBuf,
     /// The folder of `.claude.json`.
     pub claude: PathBuf,
+    /// The folder of Claude Code's other settings.
+    pub claude_settings: PathBuf,
     pub codex: PathBuf,
+    /// Holds the list that VS Code shares with Copilot's command line.
+    pub copilot: PathBuf,
+    /// The list of Cline's command line.
+    pub cline: PathBuf,
     /// What an administrator sets for Claude Code.
     pub managed: PathBuf,
     pub working_folder: PathBuf,
 }
 
+/// A file in which a client may keep its servers.
+#[derive(Debug, Clone)]
+pub struct Place {
+    pub client: Client,
+    pub path: PathBuf,
+    /// The folder that it lies in and applies to, or `None` for one of the user's.
+    pub project: Option<PathBuf>,
+}
+
 /// One list of servers, of one client.
 #[derive(Debug)]
 pub struct ClientList {
-    pub client: &'static str,
+    pub client: Client,
     pub path: PathBuf,
     /// The folder that it applies to, or `None` for all of the user's.
     pub project: Option<PathBuf>,
     pub servers: Result<IndexMap<String, Server>, ConfigError>,
 }
 
-const IN_PROJECT: [(&str, &str); 8] = [
-    ("Claude Code", ".mcp.json"),
-    ("Cursor", ".cursor/mcp.json"),
-    ("VS Code", ".vscode/mcp.json"),
-    ("VS Code", ".vscode/settings.json"),
-    ("Codex", ".codex/config.toml"),
-    ("Gemini CLI", ".gemini/settings.json"),
-    ("Zed", ".zed/settings.json"),
-    ("Roo Code", ".roo/mcp.json"),
+const IN_PROJECT: [(Client, &str); 10] = [
+    (Client::ClaudeCode, ".mcp.json"),
+    (Client::Cursor, ".cursor/mcp.json"),
+    (Client::Vscode, ".vscode/mcp.json"),
+    (Client::Vscode, ".vscode/settings.json"),
+    (Client::Codex, ".codex/config.toml"),
+    (Client::Gemini, ".gemini/settings.json"),
+    (Client::Windsurf, ".devin/mcp_config.json"),
+    (Client::Windsurf, ".devin/mcp_config.local.json"),
+    (Client::Zed, ".zed/settings.json"),
+    (Client::Roo, ".roo/mcp.json"),
 ];
 
 /// VS Code and its forks, any of which may hold these extensions.
 const EDITORS: [&str; 5] = ["Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf"];
-const EXTENSIONS: [(&str, &str); 2] = [
-    ("Cline", "saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
-    ("Roo Code", "rooveterinaryinc.roo-cline/settings/mcp_settings.json"),
+const EXTENSIONS: [(Client, &str); 2] = [
+    (Client::Cline, "saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
+    (Client::Roo, "rooveterinaryinc.roo-cline/settings/mcp_settings.json"),
 ];
 
 impl Machine {
@@ -76,42 +93,65 @@ impl Machine {
             false => (config.clone(), "/etc/claude-code"),
         };
         let (claude, codex) = (folder("CLAUDE_CONFIG_DIR", ""), folder("CODEX_HOME", ".codex"));
-        Self { home, config, applications, claude, codex, managed: managed.into(), working_folder }
+        let (claude_settings, managed) = (folder("CLAUDE_CONFIG_DIR", ".claude"), managed.into());
+        let copilot = folder("COPILOT_HOME", ".copilot");
+        let cline =
+            folder("CLINE_MCP_SETTINGS_PATH", ".cline/data/settings/cline_mcp_settings.json");
+        Self {
+            home,
+            config,
+            applications,
+            claude,
+            claude_settings,
+            codex,
+            copilot,
+            cline,
+            managed,
+            working_folder,
+        }
     }
 
     /// Every list that has servers or cannot be read. One broken file costs only itself.
     pub fn discover(&self) -> Vec<ClientList> {
-        let mut seen = HashSet::new();
-        self.places()
-            .filter(|(_, path, _)| path.is_file() && seen.insert(path.clone()))
-            .flat_map(|(client, path, project)| read(client, &path, project))
+        self.existing()
+            .flat_map(|Place { client, path, project }| read(client, &path, project))
             .filter(|list| !list.servers.as_ref().is_ok_and(IndexMap::is_empty))
             .collect()
     }
 
     /// Every file in which a client may keep its servers.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.places().map(|(_, path, _)| path).collect()
+        self.places().map(|place| place.path).collect()
     }
 
-    fn places(&self) -> impl Iterator<Item = (&'static str, PathBuf, Option<PathBuf>)> {
+    /// Those that are there, each once.
+    pub fn existing(&self) -> impl Iterator<Item = Place> {
+        let mut seen = HashSet::new();
+        self.places()
+            .filter(move |it| it.path.is_file() && seen.insert(it.path.canonicalize().ok()))
+    }
+
+    fn places(&self) -> impl Iterator<Item = Place> {
         let of_user = self.user_files().into_iter().map(|(client, path)| (client, path, None));
-        of_user.chain(self.projects().flat_map(|project| {
+        let of_projects = self.projects().flat_map(|project| {
             IN_PROJECT.map(|(client, file)| (client, project.join(file), Some(project.to_owned())))
-        }))
+        });
+        of_user.chain(of_projects).map(|(client, path, project)| Place { client, path, project })
     }
 
-    fn user_files(&self) -> Vec<(&'static str, PathBuf)> {
+    fn user_files(&self) -> Vec<(Client, PathBuf)> {
         let mut files = vec![
-            ("Claude Code", self.claude.join(".claude.json")),
-            ("Claude Code", self.managed.join("managed-mcp.json")),
-            ("Claude Desktop", self.applications.join("Claude/claude_desktop_config.json")),
-            ("Cursor", self.home.join(".cursor/mcp.json")),
-            ("Codex", self.codex.join("config.toml")),
-            ("Gemini CLI", self.home.join(".gemini/settings.json")),
-            ("Windsurf", self.home.join(".codeium/windsurf/mcp_config.json")),
-            ("Zed", self.config.join("zed/settings.json")),
-            ("Cline", self.home.join(".cline/data/settings/cline_mcp_settings.json")),
+            (Client::ClaudeCode, self.claude.join(".claude.json")),
+            (Client::ClaudeCode, self.managed.join("managed-mcp.json")),
+            (Client::ClaudeDesktop, self.applications.join("Claude/claude_desktop_config.json")),
+            (Client::Cursor, self.home.join(".cursor/mcp.json")),
+            (Client::Codex, self.codex.join("config.toml")),
+            (Client::Gemini, self.home.join(".gemini/settings.json")),
+            (Client::Windsurf, self.home.join(".codeium/windsurf/mcp_config.json")),
+            (Client::Windsurf, self.config.join("devin/mcp_config.json")),
+            (Client::Zed, self.config.join("zed/settings.json")),
+            (Client::Cline, self.cline.clone()),
+            (Client::Vscode, self.copilot.join("mcp-config.json")),
         ];
         for editor in EDITORS {
             let user = self.applications.join(editor).join("User");
@@ -121,7 +161,7 @@ impl Machine {
                 let profiles = user.join("profiles").read_dir().into_iter().flatten().flatten();
                 for profile in profiles.map(|entry| entry.path()).chain([user]) {
                     files.extend(
-                        ["mcp.json", "settings.json"].map(|it| ("VS Code", profile.join(it))),
+                        ["mcp.json", "settings.json"].map(|it| (Client::Vscode, profile.join(it))),
                     );
                 }
             }
@@ -143,7 +183,7 @@ pub fn starts_kordon(server: &Server) -> bool {
         if Path::new(command.as_str()).file_stem().is_some_and(|name| name == "kordon"))
 }
 
-fn read(client: &'static str, path: &Path, project: Option<PathBuf>) -> Vec<ClientList> {
+fn read(client: Client, path: &Path, project: Option<PathBuf>) -> Vec<ClientList> {
     let list = |project, servers| ClientList { client, path: path.into(), project, servers };
     let parse = |source: &Source| client_list::servers(source).map(Option::unwrap_or_default);
     let source = match Source::read(path) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use kordon_inspect::Personal;
 use kordon_labels::{LabelSpec, Pack};
 use kordon_policy::Scope;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Launch, Server};
@@ -84,7 +85,7 @@ impl Server {
     }
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Override {
     pub name: Option<String>,
@@ -103,12 +104,13 @@ impl Override {
 }
 
 /// A pack's name, or `"none"`.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct PackChoice(pub Option<Pack>);
 
 /// What an argument must be equal to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Binding {
     Identity,
@@ -117,7 +119,7 @@ pub enum Binding {
 }
 
 /// For each identity and each tool.
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limit {
     pub calls: Option<u32>,
@@ -128,7 +130,7 @@ pub struct Limit {
 }
 
 /// Written like `30s`, `5m`, `1h` or `7d`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Period(pub Duration);
 

@@ -33,4 +33,30 @@ impl Home {
     pub fn state(&self) -> &Path {
         &self.state
     }
+
+    /// Holds what the user has trusted, and the backups of clients' files.
+    pub fn setup(&self) -> PathBuf {
+        self.state.join("setup")
+    }
+
+    pub fn trust_file(&self) -> PathBuf {
+        self.setup().join("trusted.json")
+    }
+
+    /// The variables that lead a process with a bare environment to these folders.
+    pub fn variables(&self) -> Vec<(&'static str, &Path)> {
+        if self.config == self.state {
+            return vec![("KORDON_HOME", &self.config)];
+        }
+        let home = etcetera::home_dir().unwrap_or_default();
+        [
+            ("XDG_CONFIG_HOME", &self.config, ".config"),
+            ("XDG_STATE_HOME", &self.state, ".local/state"),
+        ]
+        .into_iter()
+        .filter_map(|(name, folder, usual)| {
+            Some((name, folder.parent().filter(|base| *base != home.join(usual))?))
+        })
+        .collect()
+    }
 }

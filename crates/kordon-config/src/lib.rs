@@ -1,5 +1,6 @@
 //! Reads `kordon.toml`, and the server lists of MCP clients as they are.
 
+mod client;
 mod client_list;
 pub mod console;
 pub mod detection;
@@ -8,27 +9,35 @@ mod error;
 mod guard;
 mod home;
 pub mod oauth;
+mod save;
 mod server;
 mod source;
 pub mod team;
 mod template;
+mod trust;
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use kordon_policy::{Profile, Trust};
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-pub use discovery::{ClientList, Machine, starts_kordon};
+pub use client::Client;
+pub use client_list::server_in;
+pub use discovery::{ClientList, Machine, Place, starts_kordon};
 pub use error::{ConfigError, closest};
 pub use guard::{Binding, Guard, Limit, Override, Period};
 pub use home::Home;
+pub use save::{PRIVATE, save};
 pub use server::{Launch, Server, Transport};
 pub use source::Source;
 pub use template::{Template, Unresolved};
+pub use trust::{Trusted, is_versioned};
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "kordon.toml")]
 pub struct Config {
     pub version: Version,
     pub profile: Profile,
@@ -57,7 +66,7 @@ pub struct Config {
     pub path: PathBuf,
 }
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Scan {
     /// The fingerprints of findings that the user has looked at and accepts.
@@ -65,7 +74,7 @@ pub struct Scan {
 }
 
 /// How tools are offered to the client.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Listing {
     #[default]
@@ -75,20 +84,26 @@ pub enum Listing {
 }
 
 /// The version of the file's format.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(try_from = "i64")]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "i64", into = "i64")]
+#[schemars(extend("const" = 1))]
 pub struct Version;
 
 impl Config {
     /// Reads the file that the user named, or else their own `kordon.toml` if they have one.
     pub fn load(named: Option<&Path>, home: &Home) -> Result<Self, ConfigError> {
         match named {
-            Some(path) => Self::parse(&Source::read(path)?),
+            Some(path) => {
+                let source = Source::read(path)?;
+                Trusted::check(&source, home)?;
+                Self::parse(&source)
+            }
             None if home.config_file().exists() => Self::parse(&Source::read(&home.config_file())?),
             None => Ok(Self { path: home.config_file(), ..Self::default() }),
         }
     }
 
+    /// For a look at the file. One that is to be obeyed goes through [`load`](Self::load).
     pub fn parse(source: &Source) -> Result<Self, ConfigError> {
         let mut config = match client_list::servers(source)? {
             Some(servers) => Self { servers, ..Self::default() },
@@ -98,12 +113,33 @@ impl Config {
         Ok(Self { path: source.path.clone(), ..config })
     }
 
+    /// In the draft that editors' TOML plug-ins read.
+    pub fn schema() -> schemars::Schema {
+        schemars::generate::SchemaSettings::draft07()
+            .into_generator()
+            .into_root_schema_for::<Self>()
+    }
+
     /// The user's Cedar files.
     pub fn policy_paths(&self) -> Result<Vec<PathBuf>, ConfigError> {
-        let folder = self.path.parent().unwrap_or(Path::new(""));
-        let path =
-            |name: &Template| name.resolve().map_err(|error| ConfigError::new(&self.path, error));
-        self.policies.iter().map(|name| Ok(folder.join(path(name)?))).collect()
+        self.policies.iter().map(|name| self.beside(name)).collect()
+    }
+
+    /// Those, and the declarations of wrapped commands.
+    pub fn companions(&self) -> Result<Vec<PathBuf>, ConfigError> {
+        let declarations = self.servers.values().filter_map(|server| server.wrap.as_ref());
+        self.policies.iter().chain(declarations).map(|name| self.beside(name)).collect()
+    }
+
+    fn beside(&self, name: &Template) -> Result<PathBuf, ConfigError> {
+        let name = name.resolve().map_err(|error| ConfigError::new(&self.path, error))?;
+        Ok(self.path.parent().unwrap_or(Path::new("")).join(name))
+    }
+}
+
+impl From<Version> for i64 {
+    fn from(_: Version) -> Self {
+        1
     }
 }
 

@@ -1,6 +1,7 @@
 //! OAuth, towards callers and towards servers.
 
 use kordon_sandbox::EnvValue;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
@@ -8,7 +9,7 @@ use crate::Template;
 use crate::team::Serve;
 
 /// One `[providers.NAME]` table.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Provider {
     pub issuer: Issuer,
@@ -30,7 +31,7 @@ pub struct Provider {
 }
 
 /// A server's `oauth` table. Most servers need none.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Login {
     pub grant: Grant,
@@ -50,7 +51,7 @@ pub struct Login {
     pub hosts: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Grant {
     #[default]
@@ -61,12 +62,12 @@ pub enum Grant {
 pub type Secret = EnvValue<Template>;
 
 /// The address of an authorization server.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "Url")]
 pub struct Issuer(pub Url);
 
 /// Safe between quotes in a header.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Scope(pub String);
 

@@ -8,14 +8,16 @@ use kordon_policy::Scope;
 use kordon_sandbox::{EnvValue, Setting};
 use kordon_scan::SamplingGrant;
 use kordon_supply::Signature;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::guard::PackChoice;
 use crate::oauth::Login;
 use crate::{Binding, Guard, Limit, Override, Template};
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "Table")]
+#[schemars(with = "Table")]
 pub struct Server {
     pub launch: Launch,
     pub enabled: bool,
@@ -53,7 +55,7 @@ pub enum Launch {
     },
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Transport {
     #[default]
@@ -61,28 +63,40 @@ pub enum Transport {
     Sse,
 }
 
-/// The table as it is written, before its settings are checked against each other.
-#[derive(Default, Deserialize)]
+// As it is written, before its settings are checked against each other. Editors show these comments.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Table {
+    /// The program of a local server.
     pub command: Option<Template>,
     pub args: Vec<Template>,
+    /// In place of `command`, the declaration of a wrapped command.
     pub wrap: Option<Template>,
+    /// Its variables. It inherits no secrets.
     pub env: BTreeMap<String, EnvValue<Template>>,
     pub cwd: Option<Template>,
+    /// The address of a remote server.
     pub url: Option<Template>,
     pub headers: BTreeMap<String, EnvValue<Template>>,
     pub transport: Transport,
     pub oauth: Option<Login>,
     pub enabled: Option<bool>,
+    /// Tools that need no question; `*` stands for any text.
     pub allow: Vec<String>,
+    /// Tools that always ask. This beats `allow`.
     pub ask: Vec<String>,
+    /// Tools that are refused. This beats `ask`.
     pub deny: Vec<String>,
+    /// Every other tool is refused.
     pub only: Option<Vec<String>>,
+    /// Lets it use the client's model.
     pub sampling: SamplingGrant,
+    /// Pins a clean tool or prompt that appears later, without a review.
     pub accept_new: bool,
+    /// `"off"`, or a table that widens its sandbox.
     pub sandbox: Setting,
     pub signature: Option<Signature>,
+    /// A target outside it is refused.
     pub scope: Scope,
     pub pack: Option<PackChoice>,
     pub labels: BTreeMap<String, LabelSpec>,

@@ -19,6 +19,10 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Self::decode(path, &Self::bytes(path)?)
+    }
+
+    pub fn bytes(path: &Path) -> Result<Vec<u8>, ConfigError> {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
             .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
@@ -29,7 +33,11 @@ impl Source {
                 format!("it is larger than {} MiB", MAX_BYTES >> 20),
             ));
         }
-        let (text, _, has_errors) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(bytes)
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
+        let (text, _, has_errors) = encoding_rs::UTF_8.decode(bytes);
         let source = Self { path: path.into(), text: text.into() };
         match source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| has_errors) {
             Some(at) => {

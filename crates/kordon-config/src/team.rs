@@ -13,7 +13,6 @@ use crate::{Config, ConfigError, Period, Template};
 #[serde(default, deny_unknown_fields)]
 pub struct Serve {
     /// The address under which callers reach it, such as `https://mcp.example.com`.
-    #[schemars(with = "Option<String>")]
     pub url: Option<Url>,
     /// Names in the `Host` header, on top of loopback, addresses and the host of `url`.
     pub hosts: Vec<String>,
@@ -23,7 +22,6 @@ pub struct Serve {
     /// Allows plain HTTP beyond loopback, for use behind a proxy that speaks TLS.
     pub plain_http: bool,
     /// How long calls in flight may go on after SIGTERM. The default is 25 s.
-    #[schemars(with = "Option<String>")]
     pub drain: Option<Period>,
 }
 
@@ -39,7 +37,6 @@ pub struct Tls {
 #[serde(default, deny_unknown_fields)]
 pub struct Approvals {
     /// How long a question waits for an answer, and an answer for its call.
-    #[schemars(with = "String")]
     pub expire: Period,
     /// The group that answers questions in the callers' place.
     pub by: Option<String>,
@@ -61,7 +58,6 @@ pub struct Telemetry {
     /// The address of the health, readiness and metrics pages, apart from the one for callers.
     pub listen: Option<Template>,
     /// The OTLP/HTTP endpoint that receives traces, such as `http://localhost:4318`.
-    #[schemars(with = "Option<String>")]
     pub traces: Option<Url>,
 }
 
@@ -71,7 +67,6 @@ pub struct Audit {
     /// The size at which a journal goes on in a new file.
     pub rotate_bytes: u64,
     /// How long records are kept. The default is for ever.
-    #[schemars(with = "Option<String>")]
     pub keep: Option<Period>,
 }
 

@@ -35,7 +35,10 @@ impl Template {
         self.resolve_with(|name| std::env::var(name).ok())
     }
 
-    fn resolve_with(&self, lookup: impl Fn(&str) -> Option<String>) -> Result<String, Unresolved> {
+    pub fn resolve_with(
+        &self,
+        lookup: impl Fn(&str) -> Option<String>,
+    ) -> Result<String, Unresolved> {
         let (mut out, mut rest) = match self.0.strip_prefix('~') {
             Some(rest) if rest.is_empty() || rest.starts_with('/') => {
                 (fill("HOME", &lookup)?, rest)

@@ -17,7 +17,7 @@ pub enum Setting {
 }
 
 /// What a server gets on top of what every server gets. Paths may start with `~`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Grants {
     pub read: Vec<PathBuf>,
@@ -31,7 +31,7 @@ pub struct Grants {
 }
 
 /// A [`HostPattern`] that can also judge a name lookup, which has no port.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]
 pub struct HostRule {
     pattern: HostPattern,
@@ -132,6 +132,17 @@ impl<'de> Deserialize<'de> for Setting {
         }
 
         deserializer.deserialize_any(OffOrTable)
+    }
+}
+
+impl schemars::JsonSchema for Setting {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Sandbox".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let grants = generator.subschema_for::<Grants>();
+        schemars::json_schema!({"anyOf": [{"enum": ["on", "off"]}, grants]})
     }
 }
 

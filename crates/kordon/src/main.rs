@@ -2,6 +2,8 @@
 
 mod commands;
 mod output;
+mod progress;
+mod prompt;
 mod workspace;
 
 use std::path::PathBuf;
@@ -11,8 +13,8 @@ use clap::{Args, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
 use commands::{
-    add, approvals, audit, call, console, demo, doctor, eval, hook, init, login, pins, policy, run,
-    scan, serve, sessions, token, tools, trace,
+    add, approvals, audit, call, console, demo, doctor, eval, generate, hook, init, login, pins,
+    policy, run, scan, serve, sessions, token, tools, trace, trust,
 };
 use output::Status;
 
@@ -51,6 +53,8 @@ enum Command {
     Login(login::Args),
     /// Check the whole set-up, and say how to mend it
     Doctor(doctor::Args),
+    /// Let a project's configuration start programs and set rules
+    Trust(trust::Args),
     /// Add a server from the MCP Registry, scanned and at a fixed version
     Add(add::Args),
     /// Look for poisoned definitions and risky settings
@@ -94,6 +98,12 @@ enum Command {
     /// Manage the bearer tokens of `serve`
     #[command(subcommand)]
     Token(token::Command),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, or write one for each command into a folder
+    Man { folder: Option<PathBuf> },
+    /// Print the JSON Schema of kordon.toml, for editors
+    Schema,
     #[command(hide = true)]
     SampleServer { name: String },
     #[command(hide = true, name = kordon_gateway::WRAPPED)]
@@ -120,6 +130,10 @@ async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> 
         Command::Demo(args) => demo::execute(args, options).await,
         Command::Init(args) => init::execute(args, options).await,
         Command::Doctor(args) => doctor::execute(args, options).await,
+        Command::Trust(args) => trust::execute(args, options).await,
+        Command::Completions { shell } => generate::completions(shell),
+        Command::Man { folder } => generate::man(folder),
+        Command::Schema => output::json(&kordon_config::Config::schema()).map(|()| Status::Fine),
         Command::Login(args) => login::execute(args, options).await,
         Command::Console(args) => console::execute(args, options).await,
         Command::Eval(args) => eval::execute(args, options).await,

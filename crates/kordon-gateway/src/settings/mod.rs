@@ -7,7 +7,7 @@ mod server;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kordon_config::{Config, ConfigError, Source};
+use kordon_config::{Config, ConfigError, Home, Source};
 use kordon_labels::LocalPath;
 use kordon_policy::{Lists, Policy, PolicyError, RuleFile};
 
@@ -15,6 +15,7 @@ pub(crate) use self::guard::{Guard, Study};
 pub(crate) use self::reload::keep_reloading;
 pub use self::server::WRAPPED;
 pub(crate) use self::server::{Resolved, Server};
+use crate::Gateway;
 use crate::catalog::names::Prefix;
 use crate::disk::Disk;
 
@@ -29,6 +30,20 @@ pub(crate) struct Settings {
     pub protected: Vec<LocalPath>,
     /// Whether any label lets a field of a result vouch.
     pub has_vouching_fields: bool,
+    /// The servers that this process offers, if not all.
+    only: Option<Vec<String>>,
+}
+
+impl Gateway {
+    /// Leaves out the other servers, now and after each reload.
+    pub fn offer_only(&self, servers: Vec<String>) -> Result<(), ConfigError> {
+        let settings = Settings::new(self.config(), self.store().paths())?;
+        for name in servers.iter().filter(|name| settings.guard(name).is_none()) {
+            tracing::warn!("no server is called {name:?}");
+        }
+        self.apply(settings.offering(Some(servers)));
+        Ok(())
+    }
 }
 
 impl Settings {
@@ -58,11 +73,19 @@ impl Settings {
         let guards: Vec<_> = servers.iter().map(guard).collect::<Result<_, _>>()?;
         let files = [vec![config.path.clone()], policy_paths, declarations].concat();
         let secrets = guards.iter().flat_map(|guard| guard.server.secret_files());
-        let protected = files.iter().cloned().chain(state).chain(secrets);
+        let setup = Home::locate().ok().map(|home| home.setup());
+        let protected = files.iter().cloned().chain(state).chain(setup).chain(secrets);
         let protected = protected.filter_map(|path| Disk::resolve(&path)).collect();
         let mut labels = config.servers.values().flat_map(|server| server.guard.labels.values());
         let has_vouching_fields = labels.any(|label| !label.vouches.is_empty());
-        Ok(Self { config, policy, guards, files, protected, has_vouching_fields })
+        Ok(Self { config, policy, guards, files, protected, has_vouching_fields, only: None })
+    }
+
+    fn offering(mut self, only: Option<Vec<String>>) -> Self {
+        if let Some(names) = &only {
+            self.guards.retain(|guard| names.iter().any(|name| **name == *guard.server.name));
+        }
+        Self { only, ..self }
     }
 
     pub(crate) fn guard(&self, server: &str) -> Option<&Arc<Guard>> {

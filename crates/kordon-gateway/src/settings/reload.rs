@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Weak;
 use std::time::Duration;
 
-use kordon_config::{Config, ConfigError, Source};
+use kordon_config::{Config, ConfigError, Home};
 use tokio::time::sleep;
 
 use super::Settings;
@@ -41,13 +41,19 @@ pub(crate) async fn keep_reloading(gateway: Weak<Gateway>, mut files: Vec<PathBu
 
 /// Also notes which files to watch now, so that mending a new, broken policy file is noticed.
 fn load(gateway: &Gateway, files: &mut Vec<PathBuf>) -> Result<Settings, ConfigError> {
-    let path = gateway.core.settings().config.path.clone();
-    let config = Config::parse(&Source::read(&path)?)?;
+    let old = gateway.core.settings();
+    let path = old.config.path.clone();
+    let home = Home::locate().map_err(|error| ConfigError::new(&path, error))?;
+    let config = Config::load(Some(&path), &home).inspect_err(|_| {
+        // Trusting the file may be all that it takes.
+        files.retain(|file| *file != home.trust_file());
+        files.push(home.trust_file());
+    })?;
     if config.servers.is_empty() {
         return Err(ConfigError::new(&path, "it lists no servers"));
     }
     *files = [vec![path], config.policy_paths()?].concat();
-    Settings::new(config, gateway.core.store.paths())
+    Ok(Settings::new(config, gateway.core.store.paths())?.offering(old.only.clone()))
 }
 
 fn stamps(files: &[PathBuf]) -> Vec<Option<(u64, u64, i64, i64)>> {

@@ -19,11 +19,17 @@ pub(crate) struct Args {
     /// Offer only this server, under its own names
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
+    /// Offer only these servers, together
+    #[arg(long, value_name = "NAME,…", value_delimiter = ',', conflicts_with = "server")]
+    only: Vec<String>,
 }
 
 pub(crate) async fn execute(args: Args, options: &Options) -> Result<Status> {
     let stop = workspace::stop_signal()?;
     let gateway = workspace::gateway(options).await?;
+    if !args.only.is_empty() {
+        gateway.offer_only(args.only)?;
+    }
     let session =
         gateway.session(workspace::local_principal(&args.client), args.server.as_deref())?;
     // Tokio's own standard streams cost two thread switches a message.

@@ -4,7 +4,7 @@ pub(crate) mod input;
 pub(crate) mod report;
 mod sarif;
 pub(crate) mod setups;
-mod start;
+pub(crate) mod start;
 
 use std::path::{Path, PathBuf};
 
@@ -14,8 +14,8 @@ use kordon_scan::{Catalog, Finding, Rule, Severity, scan_together};
 
 use self::input::Input;
 use self::report::Row;
-use crate::Options;
 use crate::output::{self, Status};
+use crate::{Options, progress};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -107,7 +107,9 @@ impl Scan {
             self.add(path, setups::of_server(name, server));
         }
         if starts {
-            let catalogs = start::catalogs(config, &mut self.gaps).await?;
+            let trusted = Config::load(Some(path), &Home::locate()?)?;
+            let starting = start::catalogs(trusted, &mut self.gaps);
+            let catalogs = progress::during("Starting the servers", starting).await?;
             catalogs.into_iter().for_each(|catalog| self.catalog(path, catalog));
         }
         Ok(())
@@ -119,6 +121,7 @@ impl Scan {
             Ok(servers) => servers,
             Err(error) => return self.gaps.push(error.to_string()),
         };
+        let client = client.title();
         let scope = project.map_or("user".into(), |folder| format!("project {}", folder.display()));
         self.overview.push(format!("{client}, {scope} ({})", path.display()));
         for (name, server) in &servers {

@@ -72,6 +72,6 @@ pub(crate) fn write(out: &mut impl Write, finding: &Finding, source: &str) -> io
     writeln!(out, "  {advice}\n  fingerprint {fingerprint}")
 }
 
-pub(super) fn count(number: usize, noun: &str) -> String {
+pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -4,7 +4,7 @@ use kordon_config::{Launch, Server, Template};
 use kordon_scan::{Finding, Setup, scan_part};
 use kordon_supply::{Entry, Manifest, Reference};
 
-pub(super) fn of_server(name: &str, server: &Server) -> Vec<Finding> {
+pub(crate) fn of_server(name: &str, server: &Server) -> Vec<Finding> {
     let (command, url, settings) = match &server.launch {
         Launch::Command { command, args, env, .. } => {
             (std::iter::once(command).chain(args).map(Template::as_str).collect(), None, env)

@@ -9,7 +9,7 @@ use kordon_store::{PinKind, Store};
 use crate::workspace;
 
 /// Adds to `gaps` what could not be listed.
-pub(super) async fn catalogs(mut config: Config, gaps: &mut Vec<String>) -> Result<Vec<Catalog>> {
+pub(crate) async fn catalogs(mut config: Config, gaps: &mut Vec<String>) -> Result<Vec<Catalog>> {
     config.servers.retain(|_, server| !starts_kordon(server));
     let names: Vec<_> = config.servers.keys().cloned().collect();
     // An empty store shows what is offered now, and looking at a server must not pin it.
