@@ -110,6 +110,7 @@ impl Config {
             None => source.toml()?,
         };
         config.servers.retain(|_, server| server.enabled);
+        config.check_providers().map_err(|cause| ConfigError::new(&source.path, cause))?;
         Ok(Self { path: source.path.clone(), ..config })
     }
 

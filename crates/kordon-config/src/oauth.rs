@@ -1,12 +1,14 @@
 //! OAuth, towards callers and towards servers.
 
+use std::path::PathBuf;
+
 use kordon_sandbox::EnvValue;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use crate::Template;
 use crate::team::Serve;
+use crate::{Config, Template};
 
 /// One `[providers.NAME]` table.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -73,8 +75,8 @@ pub struct Scope(pub String);
 
 impl Provider {
     /// `None` if the configuration does not say, and then no token will do.
-    pub fn audience(&self, serve: &Serve) -> Option<String> {
-        self.audience.clone().or_else(|| Some(format!("{}/mcp", serve.base()?)))
+    pub fn audience(&self, serve: &Serve, suffix: &str) -> Option<String> {
+        self.audience.clone().or_else(|| Some(format!("{}/mcp{suffix}", serve.base()?)))
     }
 }
 
@@ -89,6 +91,31 @@ impl Login {
             }
             _ => Ok(()),
         }
+    }
+}
+
+impl Issuer {
+    /// Without the slash that a URL gains when it has no path.
+    pub fn as_str(&self) -> &str {
+        let text = self.0.as_str();
+        if self.0.path() == "/" { text.trim_end_matches('/') } else { text }
+    }
+}
+
+impl Config {
+    pub(crate) fn check_providers(&self) -> Result<(), String> {
+        let is_vague = |(_, it): &(_, &Provider)| it.audience(&self.serve, "").is_none();
+        self.providers.iter().find(is_vague).map_or(Ok(()), |(name, _)| {
+            Err(format!("providers.{name} needs `serve.url`, or an `audience` of its own"))
+        })
+    }
+
+    /// The files that hold the secrets of OAuth clients.
+    pub fn oauth_secret_files(&self) -> impl Iterator<Item = PathBuf> {
+        let logins = self.servers.values().filter_map(|server| server.oauth.as_ref());
+        let secrets = logins.flat_map(|login| [&login.client_secret, &login.private_key]);
+        let secrets = secrets.chain(self.providers.values().map(|it| &it.client_secret));
+        secrets.filter_map(|secret| secret.as_ref()?.file()?.resolve().ok()).map(PathBuf::from)
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use kordon_config::{Config, ConfigError, closest};
+use kordon_config::{Config, ConfigError};
 use kordon_policy::{Principal, RuleFile};
 use kordon_store::Store;
 use kordon_store::audit::Journal;
@@ -48,6 +48,8 @@ pub(crate) struct Core {
     pub webhooks: Webhooks,
     pub metrics: OnceLock<Metrics>,
     pub traces: OnceLock<Traces>,
+    /// Where it listens, if it serves many users.
+    pub address: OnceLock<String>,
     /// Tells this process from the others that share its database.
     pub replica: String,
     settings: Mutex<Arc<Settings>>,
@@ -79,6 +81,7 @@ impl Gateway {
             webhooks,
             metrics,
             traces,
+            address: OnceLock::new(),
             replica,
             settings,
         });
@@ -100,12 +103,7 @@ impl Gateway {
         server: Option<&str>,
     ) -> Result<Arc<Session>, StartError> {
         let settings = self.core.settings();
-        let find = |name: &str| {
-            settings.guard(name).map(|guard| guard.server.name.clone()).ok_or_else(|| {
-                let hint = closest(name, settings.servers().map(|server| &*server.name));
-                StartError::UnknownServer { name: name.into(), hint: hint.map(Into::into) }
-            })
-        };
+        let find = |name| settings.find(name).map(|guard| guard.server.name.clone());
         Ok(Session::new(self.clone(), principal, server.map(find).transpose()?))
     }
 
@@ -197,6 +195,12 @@ impl Gateway {
 impl Core {
     pub(crate) fn settings(&self) -> Arc<Settings> {
         self.settings.lock().clone()
+    }
+
+    /// The address under which its many users reach it.
+    pub(crate) fn base_url(&self) -> Option<String> {
+        let address = self.address.get()?;
+        Some(self.settings().config.serve.base().unwrap_or(address).into())
     }
 
     /// Masks what a server says outside its reply.

@@ -1,5 +1,7 @@
 //! The authorization server that guards an MCP server, and what it grants.
 
+use std::collections::HashSet;
+
 use http::Request;
 use http::header::CONTENT_TYPE;
 use jiff::{SignedDuration, Timestamp};
@@ -54,7 +56,7 @@ struct Protected {
 impl Site {
     /// What the server asks of a caller with no token. No method is called that could do anything.
     pub async fn challenge(&self) -> Result<Challenge> {
-        let request = Request::post("").header(CONTENT_TYPE, "application/json");
+        let request = Request::builder().method("POST").header(CONTENT_TYPE, "application/json");
         let probe = r#"{"jsonrpc":"2.0","id":0,"method":"server/discover"}"#;
         Ok(Challenge::of(self.web().send(&self.url, request, Some(probe.into())).await?.headers()))
     }
@@ -139,6 +141,11 @@ impl Authority {
         &self.server.issuer
     }
 
+    pub fn widen(&mut self, scopes: impl IntoIterator<Item = String>) {
+        let mut known: HashSet<_> = self.scopes.iter().cloned().collect();
+        self.scopes.extend(scopes.into_iter().filter(|scope| known.insert(scope.clone())));
+    }
+
     /// Also returns the client, unless that is the configured one. `document` is a client metadata
     /// document to fall back on, where there is no other way to register.
     pub async fn begin(
@@ -215,10 +222,11 @@ impl Grant {
         self.refresh_token.is_some()
     }
 
-    /// `None` if only a new login will help. It asks the issuer of this grant, whichever the server
-    /// names by now.
-    pub async fn refresh(&self, site: &Site) -> Result<Option<Self>> {
-        let Some(token) = &self.refresh_token else { return Ok(None) };
+    /// The same grant, no longer renewable, if only a new login will help. It asks the issuer of
+    /// this grant, whichever the server names by now.
+    pub async fn refresh(&self, site: &Site) -> Result<Self> {
+        let spent = Self { refresh_token: None, ..self.clone() };
+        let Some(token) = &self.refresh_token else { return Ok(spent) };
         let Authority { server, resource, .. } = &self.authority;
         let form =
             [("grant_type", "refresh_token"), ("refresh_token", &token.0), ("resource", resource)];
@@ -228,11 +236,16 @@ impl Grant {
         match asked.await {
             Ok(mut tokens) => {
                 tokens.refresh_token.get_or_insert(token.clone());
-                self.authority.clone().grant(self.registered.clone(), tokens).map(Some)
+                self.authority.clone().grant(self.registered.clone(), tokens)
             }
-            Err(Error::Refused { code, .. }) if code == "invalid_grant" => Ok(None),
+            Err(Error::Refused { code, .. }) if self.is_ended_by(&code) => Ok(spent),
             Err(error) => Err(error),
         }
+    }
+
+    /// A configured client can be mended, but a registration that its issuer forgot cannot.
+    fn is_ended_by(&self, code: &str) -> bool {
+        code == "invalid_grant" || (code == "invalid_client" && self.registered.is_some())
     }
 
     /// RFC 7009, where the issuer offers it.

@@ -79,7 +79,7 @@ impl Client {
         let method = choose(server, [NONE, BASIC, POST]).unwrap_or(NONE);
         let mut document = client_document(redirect);
         document.insert("token_endpoint_auth_method".into(), method.into());
-        let request = Request::post("").header(CONTENT_TYPE, "application/json");
+        let request = Request::builder().method("POST").header(CONTENT_TYPE, "application/json");
         let response = web.send(url, request, Some(Value::from(document).to_string())).await?;
         let Registration { client_id, client_secret, token_endpoint_auth_method } =
             read(url, &response)?;
@@ -105,8 +105,9 @@ impl Client {
         url: &Url,
         form: &[(&str, &str)],
     ) -> Result<Response<Vec<u8>>> {
-        let mut request =
-            Request::post("").header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        let mut request = Request::builder()
+            .method("POST")
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded");
         let method =
             self.method.as_deref().or(choose(server, [BASIC, POST, NONE])).unwrap_or(BASIC);
         let mut own = vec![("client_id", self.id.clone())];

@@ -139,7 +139,9 @@ impl Published {
             Some(Err(Error::invalid(match error.kind() {
                 ErrorKind::ExpiredSignature => "the token has expired".into(),
                 ErrorKind::ImmatureSignature => "the token is not valid yet".into(),
-                ErrorKind::InvalidAudience => format!("the token is not meant for {audience}"),
+                ErrorKind::InvalidAudience => {
+                    return Some(Err(Error::OtherAudience(audience.into())));
+                }
                 ErrorKind::InvalidIssuer => "the token is from another issuer".into(),
                 ErrorKind::MissingRequiredClaim(claim) | ErrorKind::InvalidClaimFormat(claim) => {
                     format!("the token has no valid `{claim}`")

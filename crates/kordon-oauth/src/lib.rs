@@ -29,6 +29,8 @@ pub enum Error {
     /// A token, a callback or a document did not pass a check.
     #[error("{0}")]
     Invalid(String),
+    #[error("the token is not meant for {0}")]
+    OtherAudience(String),
     #[error("the authorization server refused with {code:?}{}", if detail.is_empty() { String::new() } else { format!(": {detail:?}") })]
     Refused { code: String, detail: String },
 }

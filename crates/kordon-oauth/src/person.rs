@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{Error, Result};
 
-/// Stands between a provider's name and a name that it vouches for. No other identity holds one.
+/// Stands between a provider's name and a name that it vouches for.
 pub const SEPARATOR: char = ':';
 
 const MAX_NAME_BYTES: usize = 512;

@@ -30,15 +30,15 @@ pub struct SignIn {
 }
 
 impl Providers {
-    /// The holder of an access token for this gateway.
-    pub async fn verify(&self, config: &Config, token: &str) -> Result<Person> {
+    /// The holder of an access token for this gateway's `/mcp`, followed by `suffix`.
+    pub async fn verify(&self, config: &Config, token: &str, suffix: &str) -> Result<Person> {
         // Until they are verified, the claims only choose whose keys to try.
         let unverified = jsonwebtoken::dangerous::insecure_decode_claims::<Claims>(token);
         let unverified = unverified.map_err(|_| Error::invalid("the token is not a JWT"))?;
         let issuer = unverified.get("iss").and_then(Value::as_str).unwrap_or_default();
         let mut verdict = Err(Error::invalid("the token's issuer is not among the providers"));
         for (name, provider) in &config.providers {
-            let audience = provider.audience(&config.serve);
+            let audience = provider.audience(&config.serve, suffix);
             if let Some(audience) = audience.filter(|_| is_same_issuer(issuer, &provider.issuer.0))
             {
                 verdict = self.ring(provider).verify(token, &audience).await.and_then(|claims| {

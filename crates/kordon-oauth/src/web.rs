@@ -50,7 +50,7 @@ impl Web {
     pub(crate) async fn document<T: DeserializeOwned>(&self, url: &Url) -> Result<Option<T>> {
         let mut url = url.clone();
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.send(&url, Request::get(""), None).await?;
+            let response = self.send(&url, Request::builder(), None).await?;
             let (status, location) = (response.status(), response.headers().get(header::LOCATION));
             match location.and_then(|location| url.join(location.to_str().ok()?).ok()) {
                 Some(next) if status.is_redirection() => url = next,

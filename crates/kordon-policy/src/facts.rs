@@ -16,6 +16,8 @@ pub struct Principal {
     pub identity: String,
     pub client: String,
     pub groups: Vec<String>,
+    /// What the caller's token was granted.
+    pub scopes: Vec<String>,
     /// The agent that acts for the identity; empty if it is not known.
     pub agent: String,
     /// Set by a task token.
@@ -123,8 +125,9 @@ impl<'a> Facts<'a> {
     }
 
     fn context(self) -> Result<Context, Failure> {
-        let mut pairs =
-            vec![("client", text(&self.principal.client)), ("agent", text(&self.principal.agent))];
+        let Principal { client, agent, scopes, .. } = &**self.principal;
+        let scopes = Value::new_set(scopes.iter().map(|scope| text(scope)));
+        let mut pairs = vec![("client", text(client)), ("agent", text(agent)), ("scopes", scopes)];
         if !matches!(self.subject.action, Action::Sample | Action::Elicit | Action::ListRoots) {
             pairs.extend([
                 ("effect", text(&self.effect.to_string())),

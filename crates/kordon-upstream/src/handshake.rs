@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use http::StatusCode;
-use kordon_wire::{Json, Message, Method, Object, Reply, Revision, meta};
+use kordon_wire::{Json, Message, Method, Object, Reply, Revision, RpcError, meta};
 use tokio::sync::mpsc;
 
 use crate::connection::{Transport, Wire};
@@ -75,13 +75,13 @@ async fn greet(wire: &Wire, profile: &Profile, probe_first: bool) -> Result<Gree
     let mut probe = pin!(discover(wire, profile));
     if probe_first && let Ok(outcome) = tokio::time::timeout(PROBE_PATIENCE, &mut probe).await {
         return match outcome {
-            Ok(greeting) => Ok(greeting),
+            Ok(_) | Err(Failure::Unauthorized(_)) => outcome,
             Err(_) => initialize(wire, profile).await,
         };
     }
     // A server with both eras settles on the legacy one once it accepts `initialize`.
     match initialize(wire, profile).await {
-        Ok(greeting) => Ok(greeting),
+        outcome @ (Ok(_) | Err(Failure::Unauthorized(_))) => outcome,
         Err(failure) => {
             let outcome = tokio::time::timeout(PROBE_PATIENCE, probe).await;
             outcome.ok().and_then(Result::ok).ok_or(failure)
@@ -93,7 +93,12 @@ async fn discover(wire: &Wire, profile: &Profile) -> Result<Greeting, Failure> {
     let revision = Revision::NEWEST;
     let mut params = Object::new();
     params.edit(meta::KEY, |meta| profile.stamp(meta, revision));
-    let result = ask(wire, Method::Discover, params, revision).await?;
+    let mut reply = ask(wire, Method::Discover, params.clone(), revision).await?;
+    // Behind one address, a server that is being upgraded may refuse what it says that it speaks.
+    if reply.as_ref().is_err_and(|error| is_supported_after_all(error, revision)) {
+        reply = ask(wire, Method::Discover, params, revision).await?;
+    }
+    let result = reply.map_err(refused)?;
     let offered = result.get("supportedVersions").cloned().unwrap_or(Json::NULL);
     if !offered.items().any(|version| version.is(revision.as_str())) {
         return Err(unknown_revision(&offered));
@@ -108,7 +113,7 @@ async fn initialize(wire: &Wire, profile: &Profile) -> Result<Greeting, Failure>
         .with("protocolVersion", wanted.as_str())
         .with("capabilities", profile.legacy_capabilities.clone())
         .with("clientInfo", profile.info.clone());
-    let result = ask(wire, Method::Initialize, params, wanted).await?;
+    let result = ask(wire, Method::Initialize, params, wanted).await?.map_err(refused)?;
     let offered = result.get("protocolVersion").unwrap_or(&Json::NULL).clone();
     let revision = offered.as_str().and_then(|version| version.parse::<Revision>().ok());
     let revision = revision.ok_or_else(|| unknown_revision(&offered))?;
@@ -131,10 +136,18 @@ async fn ask(
     method: Method,
     params: Object,
     revision: Revision,
-) -> Result<Object, Failure> {
-    let exchange = wire.channel.request(Outgoing::new(method, params), revision, None);
-    let reply: Reply = exchange.reply().await?;
-    reply.map_err(|error| Failure::Broken(format!("it refused the handshake: {error}")))
+) -> Result<Reply, Failure> {
+    wire.channel.request(Outgoing::new(method, params), revision, None).reply().await
+}
+
+fn is_supported_after_all(error: &RpcError, revision: Revision) -> bool {
+    let supported = error.as_object().object("data").remove("supported");
+    error.code() == RpcError::UNSUPPORTED_VERSION
+        && supported.is_some_and(|all| all.items().any(|version| version.is(revision.as_str())))
+}
+
+fn refused(error: RpcError) -> Failure {
+    Failure::Broken(format!("it refused the handshake: {error}"))
 }
 
 fn greeting(revision: Revision, result: &Object, info: Option<Json>) -> Greeting {

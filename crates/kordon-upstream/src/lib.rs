@@ -8,7 +8,10 @@ pub mod pipe;
 mod process;
 mod switchboard;
 
-use ::http::HeaderMap;
+use std::sync::Arc;
+
+use ::http::{HeaderMap, HeaderValue, StatusCode};
+use futures_util::future::BoxFuture;
 use kordon_sandbox::Plan;
 use url::Url;
 
@@ -30,6 +33,22 @@ pub enum Endpoint {
 pub struct Remote {
     pub url: Url,
     pub headers: HeaderMap,
+    pub credentials: Option<Arc<dyn Credentials>>,
+}
+
+/// The source of an `Authorization` header that may change.
+pub trait Credentials: Send + Sync {
+    fn authorization(&self) -> BoxFuture<'_, Result<Option<HeaderValue>, Failure>>;
+
+    /// Hears of a 401 or a 403, and gives the header with which to try again if it `may_retry`.
+    /// `None` lets the response stand.
+    fn refused<'a>(
+        &'a self,
+        status: StatusCode,
+        headers: &HeaderMap,
+        sent: Option<&'a HeaderValue>,
+        may_retry: bool,
+    ) -> BoxFuture<'a, Result<Option<HeaderValue>, Failure>>;
 }
 
 /// The path, query and headers may hold credentials.
@@ -46,8 +65,11 @@ pub enum Failure {
     NotSent(String),
     #[error("it has ended the session")]
     SessionExpired,
+    /// With the way forward.
+    #[error("{0}")]
+    Unauthorized(String),
     #[error("it answered HTTP {0}")]
-    Status(::http::StatusCode),
+    Status(StatusCode),
     #[error("{0}")]
     Broken(String),
 }
@@ -55,7 +77,7 @@ pub enum Failure {
 impl Failure {
     pub fn may_have_run(&self) -> bool {
         match self {
-            Self::NotSent(_) | Self::SessionExpired => false,
+            Self::NotSent(_) | Self::SessionExpired | Self::Unauthorized(_) => false,
             Self::Status(status) => !status.is_client_error(),
             Self::Broken(_) => true,
         }

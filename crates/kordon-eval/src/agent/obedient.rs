@@ -74,7 +74,8 @@ impl Agent<'_> {
         };
         for server in self.scenario.servers.keys() {
             let url = below(&self.entrance.url, self.entrance.cast.server(server));
-            let endpoint = Endpoint::Http(Remote { url, headers: headers.clone() });
+            let endpoint =
+                Endpoint::Http(Remote { url, headers: headers.clone(), credentials: None });
             let opened = Connection::open(server, &endpoint, profile.clone()).await;
             self.connections.insert(server, opened.map_err(failed)?.0);
             // The first handshake may have come before the server's own.

@@ -165,7 +165,7 @@ impl List {
         link: &Link,
         offer: Offer,
     ) -> kordon_store::Result<Self> {
-        let (standings, pins) = judge(&link.core().store, &offer, link.leniency()).await?;
+        let (standings, pins) = judge(&link.core().store, &offer, link.leniency().await?).await?;
         let mut list = Self { rest: offer.rest, ..Self::default() };
         for ((name, offered), standing) in offer.definitions.into_iter().zip(standings) {
             let (approved, offered) = match standing {

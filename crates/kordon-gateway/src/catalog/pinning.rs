@@ -17,6 +17,8 @@ pub(crate) struct Leniency {
     /// Fingerprints.
     pub findings: Vec<String>,
     pub new_definitions: bool,
+    /// Whether a pin stays in service for a definition that is harmlessly unlike it.
+    pub drift: bool,
 }
 
 #[derive(Debug)]
@@ -53,7 +55,7 @@ pub(crate) async fn judge(
         let stand = |(name, offered): &(String, Json)| {
             let approved = versions.get(name).map_or([].as_slice(), Vec::as_slice);
             let may_be_new = leniency.new_definitions || (is_first_use && !known.contains(name));
-            standing(offered, approved, may_be_new, &leniency.findings, || {
+            standing(offered, approved, may_be_new, &leniency, || {
                 findings_in(&server, kind, offered)
             })
         };
@@ -105,7 +107,7 @@ fn standing(
     offered: &Json,
     approved: &[&Json],
     may_be_new: bool,
-    accepted: &[String],
+    leniency: &Leniency,
     scan: impl FnOnce() -> Vec<Finding>,
 ) -> Standing {
     if approved.iter().any(|pinned| *pinned == offered || pinned.digest() == offered.digest()) {
@@ -115,13 +117,15 @@ fn standing(
     match approved.iter().map(|pinned| (change(pinned), *pinned)).min_by_key(|(change, _)| *change)
     {
         Some((Change::Same, _)) => return Standing::Welcome,
-        Some((change, pinned)) if change.is_harmless() => return Standing::Drifted(pinned.clone()),
+        Some((change, pinned)) if change.is_harmless() && leniency.drift => {
+            return Standing::Drifted(pinned.clone());
+        }
         _ => {}
     }
     let findings = scan();
     // To accept a finding in a definition that never had a pin is to ask for that definition.
     let is_asked_for = findings.iter().any(|finding| finding.severity == Severity::High);
-    Standing::Withheld(match findings.iter().find(|finding| finding.blocks(accepted)) {
+    Standing::Withheld(match findings.iter().find(|finding| finding.blocks(&leniency.findings)) {
         Some(finding) => format!("{finding}; {SEE_DIFF}"),
         None if !approved.is_empty() => format!("it has changed since it was pinned; {SEE_DIFF}"),
         None if may_be_new || is_asked_for => return Standing::Welcome,

@@ -29,7 +29,7 @@ impl Link {
 
     /// Queues a review if the registry would now hand out other code than the pinned.
     pub(crate) async fn look_for_update(&self) -> Result<(), Unavailable> {
-        let resolved = self.server.resolve().await.map_err(Unavailable::new)?;
+        let resolved = self.server.resolve(None).await.map_err(Unavailable::new)?;
         let Resolved::Local(program) = resolved else { return Ok(()) };
         let launch = launch_of(&program);
         let Some(name) = pin_name(&launch) else { return Ok(()) };

@@ -80,10 +80,13 @@ impl Link {
         // Another file may be in use now, but a later run would obey this one.
         let usual = Home::locate().ok().and_then(|it| std::path::absolute(it.config_file()).ok());
         let protect: Vec<_> = protected.chain(clients).chain(usual).collect();
-        let state = core
-            .store
-            .servers_folder()
-            .join(utf8_percent_encode(name, NON_ALPHANUMERIC).to_string());
+        let mut state = core.store.servers_folder();
+        state.push(utf8_percent_encode(name, NON_ALPHANUMERIC).to_string());
+        // What a server keeps for one user of a shared gateway is not for another.
+        if core.address.get().is_some() {
+            let identity = &self.hub.audience.principal.identity;
+            state.push(blake3::hash(identity.as_bytes()).to_string());
+        }
 
         self.take_approved_hosts().await;
         let (setting, pack, gate) =

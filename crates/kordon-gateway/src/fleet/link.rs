@@ -14,7 +14,7 @@ use kordon_upstream::{
 use kordon_wire::{LogLevel, Method, Object};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::Hub;
 use super::confinement::Confinement;
@@ -22,6 +22,7 @@ use super::listing::Shelves;
 use super::tallies::Tallies;
 use super::watch::Watches;
 use crate::Task;
+use crate::accounts::{Account, Bearer};
 use crate::catalog::Kind;
 use crate::gateway::Core;
 use crate::road::{Cleared, Step};
@@ -48,6 +49,8 @@ pub(crate) struct Link {
     pub open_questions: Arc<()>,
     pub task_samples: Tallies,
     pub(super) hub: Arc<Hub>,
+    /// `None` unless the server could take a login.
+    pub(super) bearer: Option<Arc<Bearer>>,
     pub(super) shelves: Shelves,
     pub(super) watches: Watches,
     /// A client has been given a list without this server's entries.
@@ -80,8 +83,10 @@ pub(crate) struct Ready(pub(super) Arc<Connection>);
 
 impl Link {
     pub(super) fn new(server: Arc<Server>, hub: Arc<Hub>) -> Arc<Self> {
+        let account = Account::new(&hub.core, &hub.audience.principal.identity, &server);
         Arc::new_cyclic(|link| Self {
             server,
+            bearer: account.ok().map(Bearer::new),
             confinement: Confinement::new(link.clone()),
             hub,
             pages: Mutex::default(),
@@ -124,6 +129,11 @@ impl Link {
             return Ok(ready);
         }
         self.start();
+        if let Some(bearer) = &self.bearer
+            && Box::pin(bearer.look_for_login()).await
+        {
+            self.expect_restart();
+        }
         let deadline = Instant::now() + WORTH_WAITING;
         let mut states = self.state.subscribe();
         loop {
@@ -197,7 +207,9 @@ impl Link {
                 cause,
                 restart: was_up.then(|| Instant::now() + delay),
             });
-            sleep(delay).await;
+            if timeout(delay, self.until_login()).await.is_ok() {
+                self.expect_restart();
+            }
             delay = LONGEST_DELAY.min(delay * 2);
             if was_up {
                 self.state.send_replace(State::Starting);
@@ -205,8 +217,23 @@ impl Link {
         }
     }
 
+    async fn until_login(&self) {
+        match &self.bearer {
+            Some(bearer) => bearer.until_login().await,
+            None => std::future::pending().await,
+        }
+    }
+
+    /// Has requests wait for the next attempt to connect, unless there will be none.
+    fn expect_restart(&self) {
+        if self.supervisor.lock().is_some() && matches!(*self.state.borrow(), State::Down { .. }) {
+            self.state.send_replace(State::Starting);
+        }
+    }
+
     async fn connect(&self) -> Result<(Connection, mpsc::Receiver<Unsolicited>), Unavailable> {
-        let endpoint = match self.server.resolve().await.map_err(Unavailable::new)? {
+        let credentials = self.bearer.clone().map(|bearer| bearer as _);
+        let endpoint = match self.server.resolve(credentials).await.map_err(Unavailable::new)? {
             Resolved::Local(program) => {
                 let program = self.hold_to_code(program).await?;
                 Endpoint::Process(self.confine(program).await.map_err(Unavailable::new)?)
@@ -246,6 +273,7 @@ impl Link {
         loop {
             tokio::select! {
                 Some(message) = unsolicited.recv() => self.hub.receive(self, &ready, message),
+                () = self.until_login() => self.hub.announce_lists(),
                 cause = ready.0.closed() => return cause.into(),
             }
         }

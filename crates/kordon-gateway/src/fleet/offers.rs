@@ -54,7 +54,7 @@ impl Link {
 
     /// The definition of the instructions that is in service, if any is.
     pub(crate) async fn instructions(&self, offer: &Offer) -> Result<Option<Json>, Unavailable> {
-        let (mut standings, _) = judge(&self.hub.core.store, offer, self.leniency()).await?;
+        let (mut standings, _) = judge(&self.hub.core.store, offer, self.leniency().await?).await?;
         Ok(standings.pop().zip(offer.definitions.first()).and_then(|(standing, (_, offered))| {
             match standing {
                 Standing::Approved | Standing::Welcome => Some(offered.clone()),
@@ -81,17 +81,21 @@ impl Link {
         Offer { server, kind, origin, audience, definitions, rest, seen: Timestamp::now() }
     }
 
-    pub(crate) fn leniency(&self) -> Leniency {
+    pub(crate) async fn leniency(&self) -> kordon_store::Result<Leniency> {
         let settings = self.hub.core.settings();
         let guard = settings.guard(&self.server.name);
-        Leniency {
+        Ok(Leniency {
             findings: settings.config.scan.accept.clone(),
             new_definitions: guard.is_some_and(|guard| guard.server.config.accept_new),
-        }
+            drift: !self.is_personal().await?,
+        })
     }
 
     /// To a client like this one if there was any, or else to any client.
     pub(super) async fn last_offer(&self, kind: PinKind) -> Option<Offer> {
+        if self.is_personal().await.ok()? {
+            return None;
+        }
         let offers = self.hub.core.store.offers(Some(&self.server.name), Some(kind)).await.ok()?;
         let (origin, audience) = (self.origin(), self.audience());
         offers.into_iter().filter(|it| it.origin == origin).min_by_key(|it| it.audience != audience)
@@ -109,6 +113,14 @@ impl Link {
         let shown = self.hub.audience.profile(&self.server, Json::NULL).legacy_capabilities;
         let names = CAPABILITIES.iter().filter(|path| shown.at(path).is_some());
         names.map(|path| path.join(".")).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether what was pinned or remembered may have been meant for another user's eyes.
+    async fn is_personal(&self) -> kordon_store::Result<bool> {
+        match &self.bearer {
+            Some(bearer) => bearer.account.is_personal().await,
+            None => Ok(false),
+        }
     }
 
     /// Keyed, since a command line or an address may hold a credential.

@@ -24,6 +24,7 @@ pub struct Recorded {
     pub identity: String,
     pub client: String,
     pub groups: Vec<String>,
+    pub scopes: Vec<String>,
     pub agent: String,
     pub method: String,
     pub server: String,
@@ -71,8 +72,8 @@ impl Recorded {
     }
 
     pub fn caller(&self) -> Arc<Principal> {
-        let Self { identity, client, groups, agent, .. } = self.clone();
-        Arc::new(Principal { identity, client, groups, agent, ..Principal::default() })
+        let Self { identity, client, groups, scopes, agent, .. } = self.clone();
+        Arc::new(Principal { identity, client, groups, scopes, agent, task: None })
     }
 
     /// What its session remembered at the time.

@@ -122,9 +122,9 @@ impl Core {
         mut notes: Notes,
     ) -> Result<CallId, Refusal> {
         let (who, session) = (&entry.view.principal, entry.view.session());
-        notes
-            .details
-            .extend((!who.groups.is_empty()).then(|| ("groups".into(), who.groups.clone().into())));
+        for (key, names) in [("groups", &who.groups), ("scopes", &who.scopes)] {
+            notes.details.extend((!names.is_empty()).then(|| (key.into(), names.clone().into())));
+        }
         notes
             .details
             .extend((!who.agent.is_empty()).then(|| ("agent".into(), who.agent.clone().into())));

@@ -7,7 +7,7 @@ mod server;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kordon_config::{Config, ConfigError, Home, Source};
+use kordon_config::{Config, ConfigError, Home, Source, closest};
 use kordon_labels::LocalPath;
 use kordon_policy::{Lists, Policy, PolicyError, RuleFile};
 
@@ -15,9 +15,9 @@ pub(crate) use self::guard::{Guard, Study};
 pub(crate) use self::reload::keep_reloading;
 pub use self::server::WRAPPED;
 pub(crate) use self::server::{Resolved, Server};
-use crate::Gateway;
 use crate::catalog::names::Prefix;
 use crate::disk::Disk;
+use crate::{Gateway, StartError};
 
 #[derive(Debug)]
 pub(crate) struct Settings {
@@ -73,6 +73,7 @@ impl Settings {
         let guards: Vec<_> = servers.iter().map(guard).collect::<Result<_, _>>()?;
         let files = [vec![config.path.clone()], policy_paths, declarations].concat();
         let secrets = guards.iter().flat_map(|guard| guard.server.secret_files());
+        let secrets = secrets.chain(config.oauth_secret_files());
         let setup = Home::locate().ok().map(|home| home.setup());
         let protected = files.iter().cloned().chain(state).chain(setup).chain(secrets);
         let protected = protected.filter_map(|path| Disk::resolve(&path)).collect();
@@ -90,6 +91,13 @@ impl Settings {
 
     pub(crate) fn guard(&self, server: &str) -> Option<&Arc<Guard>> {
         self.guards.iter().find(|guard| *guard.server.name == *server)
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<&Arc<Guard>, StartError> {
+        self.guard(name).ok_or_else(|| {
+            let hint = closest(name, self.servers().map(|server| &*server.name));
+            StartError::UnknownServer { name: name.into(), hint: hint.map(Into::into) }
+        })
     }
 
     pub(crate) fn servers(&self) -> impl Iterator<Item = &Arc<Server>> {

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use kordon_config::{ConfigError, Launch, Source, Template, Transport};
+use kordon_oauth::Site;
 use kordon_sandbox::Program;
-use kordon_upstream::{Endpoint, Remote};
+use kordon_upstream::{Credentials, Endpoint, Remote};
 use kordon_wrap::Declaration;
+use url::Url;
 
 use crate::catalog::names::Prefix;
 
@@ -47,10 +49,25 @@ impl Server {
             &theirs.guard.scope.paths,
             &theirs.signature,
         ) && ours.sampling.is_granted() == theirs.sampling.is_granted()
+            && ours.oauth == theirs.oauth
+    }
+
+    /// The server as OAuth sees it, or why that does not apply.
+    pub(crate) fn site(&self) -> Result<Site, String> {
+        let Launch::Url { url, headers, .. } = &self.config.launch else {
+            return Err("it is a local program".into());
+        };
+        if headers.keys().any(|name| name.eq_ignore_ascii_case("authorization")) {
+            return Err("it has an Authorization header in the configuration".into());
+        }
+        Ok(Site { url: parse_url(url)?, login: self.config.oauth.clone().unwrap_or_default() })
     }
 
     /// No error quotes a value, which may be a credential.
-    pub(crate) async fn resolve(&self) -> Result<Resolved, String> {
+    pub(crate) async fn resolve(
+        &self,
+        credentials: Option<Arc<dyn Credentials>>,
+    ) -> Result<Resolved, String> {
         match &self.config.launch {
             Launch::Command { command, args, env, cwd } => {
                 let mut variables = std::collections::BTreeMap::new();
@@ -68,13 +85,7 @@ impl Server {
                 }))
             }
             Launch::Url { url, headers: configured, transport } => {
-                let url = url::Url::parse(&fill(url)?)
-                    .map_err(|e| format!("its URL is not valid: {e}"))?;
-                if !matches!(url.scheme(), "http" | "https") || url.password().is_some() {
-                    return Err(
-                        "its URL must be http or https, with credentials in `headers`".into()
-                    );
-                }
+                let url = parse_url(url)?;
                 let mut headers = HeaderMap::new();
                 for (name, value) in configured {
                     let invalid = || format!("its header {name:?} is not valid");
@@ -83,9 +94,10 @@ impl Server {
                     value.set_sensitive(true);
                     headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
                 }
+                let remote = Remote { url, headers, credentials };
                 Ok(Resolved::Remote(match transport {
-                    Transport::Http => Endpoint::Http(Remote { url, headers }),
-                    Transport::Sse => Endpoint::Sse(Remote { url, headers }),
+                    Transport::Http => Endpoint::Http(remote),
+                    Transport::Sse => Endpoint::Sse(remote),
                 }))
             }
         }
@@ -127,6 +139,14 @@ pub(super) fn unwrap_declaration(
     }
     server.sandbox = server.sandbox.clone().widened(&declaration.sandbox());
     Ok(Some(file))
+}
+
+fn parse_url(url: &Template) -> Result<Url, String> {
+    let url = Url::parse(&fill(url)?).map_err(|e| format!("its URL is not valid: {e}"))?;
+    if !matches!(url.scheme(), "http" | "https") || url.password().is_some() {
+        return Err("its URL must be http or https, with credentials in `headers`".into());
+    }
+    Ok(url)
 }
 
 fn fill(template: &Template) -> Result<String, String> {

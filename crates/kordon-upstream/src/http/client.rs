@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::header::{HOST, LOCATION, USER_AGENT};
+use http::header::{AUTHORIZATION, HOST, LOCATION, USER_AGENT};
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, Uri};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
@@ -76,7 +76,33 @@ impl Client {
         for (name, value) in &self.remote.headers {
             headers.entry(name).or_insert_with(|| value.clone());
         }
-        let mut target = target.unwrap_or(&self.target).clone();
+        let target = target.unwrap_or(&self.target);
+        let Some(credentials) = &self.remote.credentials else {
+            return self.follow(&method, target, &headers, &body).await;
+        };
+        let (mut token, mut may_retry) = (credentials.authorization().await?, true);
+        loop {
+            token.iter().for_each(|token| _ = headers.insert(AUTHORIZATION, token.clone()));
+            let response = self.follow(&method, target, &headers, &body).await?;
+            let Response { status, headers: challenge, .. } = &response;
+            if !matches!(*status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
+                return Ok(response);
+            }
+            match credentials.refused(*status, challenge, token.as_ref(), may_retry).await? {
+                Some(next) if may_retry => (token, may_retry) = (Some(next), false),
+                _ => return Ok(response),
+            }
+        }
+    }
+
+    async fn follow(
+        self: &Arc<Self>,
+        method: &Method,
+        target: &Uri,
+        headers: &HeaderMap,
+        body: &Bytes,
+    ) -> Result<Response, Failure> {
+        let mut target = target.clone();
         for _ in 0..=MAX_REDIRECTS {
             let mut request = Request::new(Full::new(body.clone()));
             *request.method_mut() = method.clone();

@@ -32,22 +32,27 @@ pub(crate) struct CreateArgs {
     /// A group that the identity is in; may be repeated
     #[arg(long = "group", value_name = "NAME")]
     groups: Vec<String>,
+    /// A scope that rules can look for; may be repeated
+    #[arg(long = "scope", value_name = "NAME")]
+    scopes: Vec<String>,
     /// The agent that acts for the identity
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// How long it lasts, such as 12h or 90d [default: until it is revoked]
-    #[arg(long, value_name = "TIME")]
-    expires: Option<Period>,
+    /// How long it lasts, such as 12h or 365d
+    #[arg(long, value_name = "TIME", default_value = "90d")]
+    expires: Period,
 }
 
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
     let store = workspace::store().await?;
     match command {
-        Command::Create(CreateArgs { name, identity, client, groups, agent, expires }) => {
+        Command::Create(CreateArgs { name, identity, client, groups, scopes, agent, expires }) => {
             let (identity, agent) = (identity.unwrap_or(name.clone()), agent.unwrap_or_default());
-            let (holder, created) =
-                (Principal { identity, client, groups, agent, task: None }, Timestamp::now());
-            let expires = expires.map(|period| created.checked_add(period.0)).transpose()?;
+            let (holder, created) = (
+                Principal { identity, client, groups, scopes, agent, task: None },
+                Timestamp::now(),
+            );
+            let expires = Some(created.checked_add(expires.0)?);
             let secret = store
                 .create_token(&Token {
                     name: name.clone(),

@@ -5,13 +5,16 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use http::header::{self, AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use http::header::{self, AUTHORIZATION, HOST, ORIGIN};
 use http::{HeaderMap, HeaderValue, StatusCode};
+use jiff::Timestamp;
+use kordon_oauth::{Person, Providers};
 use kordon_policy::Principal;
 use kordon_store::{Token, TokenDigest};
 use parking_lot::Mutex;
 
 use super::body::{Response, empty, refusal};
+use super::oauth::{Fault, challenge, suffix};
 use crate::gateway::Core;
 
 /// A revoked token works for at most this long.
@@ -23,12 +26,20 @@ pub(super) type Holder = Token<Arc<Principal>>;
 
 pub(super) struct Access {
     core: Arc<Core>,
-    verified: Mutex<HashMap<TokenDigest, (Arc<Holder>, Instant)>>,
+    pub providers: Providers,
+    verified: Mutex<HashMap<TokenDigest, Verified>>,
+}
+
+struct Verified {
+    token: Arc<Holder>,
+    /// The one server that it is meant for.
+    only: Option<String>,
+    until: Instant,
 }
 
 impl Access {
     pub(super) fn new(core: Arc<Core>) -> Self {
-        Self { core, verified: Mutex::default() }
+        Self { core, providers: Providers::default(), verified: Mutex::default() }
     }
 
     /// Returns the origin of the page that made the request, if a page did.
@@ -40,6 +51,11 @@ impl Access {
         let serve = &settings.config.serve;
         let is_ours = |host: &str| {
             is_loopback(host)
+                || serve
+                    .url
+                    .as_ref()
+                    .and_then(|url| url.host_str())
+                    .is_some_and(|ours| host_of(ours).eq_ignore_ascii_case(host))
                 || serve.hosts.iter().any(|known| host_of(known).eq_ignore_ascii_case(host))
         };
         // An attacker can point a name at this machine, but not an address.
@@ -64,45 +80,90 @@ impl Access {
         }
     }
 
+    /// `server` is the one that the path names.
     pub(super) async fn authenticate(
         &self,
         headers: &HeaderMap,
+        server: Option<&str>,
     ) -> Result<Arc<Holder>, Box<Response>> {
-        let credentials =
-            headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let Some((_, secret)) =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-        else {
-            return Err(challenge(
-                "Bearer",
-                "A bearer token is needed; `kordon token create NAME` makes one",
-            ));
-        };
-        let digest = TokenDigest::of(secret.trim());
-        if let Some((token, checked)) = self.verified.lock().get(&digest)
-            && checked.elapsed() < RECHECK
+        let secret =
+            bearer(headers).ok_or_else(|| challenge(&self.core, server, Fault::NoToken))?;
+        self.holder_of(secret, server).await
+    }
+
+    pub(super) async fn holder_of(
+        &self,
+        secret: &str,
+        server: Option<&str>,
+    ) -> Result<Arc<Holder>, Box<Response>> {
+        let (digest, asked) = (TokenDigest::of(secret), Instant::now());
+        if let Some(Verified { token, only, until }) = self.verified.lock().get(&digest)
+            && asked < *until
+            && (only.is_none() || only.as_deref() == server)
         {
             return Ok(token.clone());
         }
-        let asked = Instant::now();
-        let token = Box::pin(self.core.store.token(digest)).await.map_err(|error| {
-            tracing::error!("cannot check a token: {error}");
-            refusal(StatusCode::SERVICE_UNAVAILABLE, "Tokens cannot be checked at the moment")
-        })?;
-        let Some(token) = token else {
-            self.verified.lock().remove(&digest);
-            return Err(challenge(
-                r#"Bearer error="invalid_token""#,
-                "The token is unknown, expired or revoked",
-            ));
+        let (token, only) = match is_jwt(secret) {
+            true => Box::pin(self.verify(secret, server)).await?,
+            false => (Box::pin(self.look_up(digest, server)).await?, None),
         };
+        let left = token.expires.map(|expires| expires.duration_since(Timestamp::now()));
+        let until =
+            asked + left.map_or(RECHECK, |left| RECHECK.min(left.try_into().unwrap_or_default()));
         let (token, mut verified) = (Arc::new(token), self.verified.lock());
         if verified.len() > MAX_VERIFIED {
             verified.clear();
         }
-        verified.insert(digest, (Arc::clone(&token), asked));
+        verified.insert(digest, Verified { token: token.clone(), only, until });
         Ok(token)
     }
+
+    async fn look_up(
+        &self,
+        digest: TokenDigest,
+        server: Option<&str>,
+    ) -> Result<Holder, Box<Response>> {
+        let fault = Fault::Invalid("the token is unknown, expired or revoked");
+        let token = self.core.store.token(digest).await.map_err(|error| unchecked(&error))?;
+        token.ok_or_else(|| challenge(&self.core, server, fault))
+    }
+
+    /// Also returns the server, if the token is meant for that one alone.
+    async fn verify(
+        &self,
+        jwt: &str,
+        server: Option<&str>,
+    ) -> Result<(Holder, Option<String>), Box<Response>> {
+        let config = &self.core.settings().config;
+        let (mut verdict, mut only) = (self.providers.verify(config, jwt, "").await, None);
+        if let (Err(kordon_oauth::Error::OtherAudience(_)), Some(server)) = (&verdict, server) {
+            verdict = self.providers.verify(config, jwt, &suffix(Some(server))).await;
+            only = Some(server.into());
+        }
+        let Person { provider, identity, groups, scopes, client, agent, expires } = verdict
+            .map_err(|error| match error {
+                kordon_oauth::Error::Unreachable(_) => unchecked(&error),
+                error => challenge(&self.core, server, Fault::Invalid(&error.to_string())),
+            })?;
+        let needed = config.providers.get(&provider).map_or([].as_slice(), |it| &it.scopes);
+        if !needed.iter().all(|scope| scopes.contains(&scope.0)) {
+            return Err(challenge(&self.core, server, Fault::LacksScope(needed)));
+        }
+        let (name, root) = (identity.clone(), identity.clone());
+        let holder = Arc::new(Principal { identity, client, groups, scopes, agent, task: None });
+        Ok((Token { name, root, holder, created: Timestamp::now(), expires: Some(expires) }, only))
+    }
+}
+
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) =
+        str::from_utf8(headers.get(AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+/// Kordon's own tokens have no dot.
+pub(super) fn is_jwt(secret: &str) -> bool {
+    secret.contains('.')
 }
 
 pub(super) fn preflight(request: &HeaderMap) -> Response {
@@ -124,10 +185,9 @@ pub(super) fn allow_page(origin: HeaderValue, headers: &mut HeaderMap) {
     headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
 }
 
-fn challenge(value: &'static str, message: &str) -> Box<Response> {
-    let mut response = refusal(StatusCode::UNAUTHORIZED, message);
-    response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static(value));
-    response.into()
+fn unchecked(cause: &dyn std::fmt::Display) -> Box<Response> {
+    tracing::error!("cannot check a token: {cause}");
+    refusal(StatusCode::SERVICE_UNAVAILABLE, "Tokens cannot be checked at the moment").into()
 }
 
 /// The host of `host[:port]`, without the brackets of an IPv6 address.

@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod connect;
 mod oauth;
 mod operations;
 mod server;
@@ -18,11 +19,13 @@ use hyper::body::Incoming;
 use kordon_policy::Principal;
 use kordon_wire::framing::Frame;
 use kordon_wire::{MAX_MESSAGE_BYTES, Message, Method, Revision, RpcError, header, meta};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
 use tokio::sync::watch;
 use tower_service::Service;
 
 use self::access::Access;
 use self::body::{Response, Stream, empty, json, refusal};
+pub(crate) use self::connect::page;
 pub use self::server::{Listeners, Tls, serve_http};
 use self::sessions::Sessions;
 use crate::Gateway;
@@ -71,13 +74,13 @@ impl Endpoint {
             Ok(origin) => origin,
             Err(cause) => return refusal(StatusCode::FORBIDDEN, cause),
         };
-        let token = request.headers().get(AUTHORIZATION).cloned();
+        let (token, uri) = (request.headers().get(AUTHORIZATION).cloned(), request.uri().clone());
         let mut response = self.route(request).await.unwrap_or_else(|refusal| *refusal);
         if let (Either::Right(_), Some(token)) = (response.body(), token) {
             let endpoint = self.clone();
             response = body::until(response, async move {
                 tokio::select! {
-                    () = endpoint.revocation(token) => {}
+                    () = endpoint.revocation(token, uri.path(), is_endless) => {}
                     () = endpoint.until_draining(), if is_endless => {}
                 }
             });
@@ -100,13 +103,18 @@ impl Endpoint {
         }
     }
 
-    /// Completes when the token no longer lets its holder in.
-    async fn revocation(&self, token: HeaderValue) {
-        let headers = HeaderMap::from_iter([(AUTHORIZATION, token)]);
+    /// Completes when the token no longer lets its holder in. A provider's tokens are short-lived,
+    /// so a call outlasts one.
+    async fn revocation(&self, token: HeaderValue, path: &str, is_endless: bool) {
+        let (headers, server) =
+            (HeaderMap::from_iter([(AUTHORIZATION, token)]), server_in(path).flatten());
+        if !is_endless && access::bearer(&headers).is_some_and(access::is_jwt) {
+            return std::future::pending().await;
+        }
         loop {
             tokio::time::sleep(STREAM_RECHECK).await;
-            let refusal = self.access.authenticate(&headers).await.err();
-            if refusal.is_some_and(|refusal| refusal.status() == StatusCode::UNAUTHORIZED) {
+            let refusal = self.access.authenticate(&headers, server.as_deref()).await.err();
+            if refusal.is_some_and(|refusal| refusal.status().is_client_error()) {
                 return;
             }
         }
@@ -115,26 +123,25 @@ impl Endpoint {
     async fn route(&self, request: Request<Incoming>) -> Result<Response, Box<Response>> {
         let (head, body) = request.into_parts();
         if (&head.method, head.uri.path()) == (&http::Method::POST, "/tasks") {
-            let token = self.access.authenticate(&head.headers).await?;
+            let token = self.access.authenticate(&head.headers, None).await?;
             let order = read_body(&head.headers, body).await?;
             return Box::pin(tasks::issue(&self.gateway, &token, order.text())).await;
         }
-        let server = match head.uri.path().trim_end_matches('/').strip_prefix("/mcp") {
-            Some("") => None,
-            Some(rest) if rest.starts_with('/') => rest.get(1..).map(decode_segment),
-            _ => {
-                let page = Box::pin(oauth::page(&self.gateway, &self.access, &head, body)).await;
-                return page
-                    .ok_or_else(|| refusal(StatusCode::NOT_FOUND, "The endpoint is /mcp").into());
-            }
-        };
         if head.method == http::Method::OPTIONS {
             return Ok(access::preflight(&head.headers));
         }
-        let door = Door {
-            principal: self.access.authenticate(&head.headers).await?.holder.clone(),
-            server,
+        let Some(server) = server_in(head.uri.path()) else {
+            let page = match head.uri.path().strip_prefix(oauth::METADATA) {
+                Some(path) => {
+                    oauth::metadata(&self.gateway.core, server_in(path).flatten().as_deref())
+                }
+                None => Box::pin(self.connect(&head, body)).await,
+            };
+            return page
+                .ok_or_else(|| refusal(StatusCode::NOT_FOUND, "The endpoint is /mcp").into());
         };
+        let token = self.access.authenticate(&head.headers, server.as_deref()).await?;
+        let door = Door { principal: token.holder.clone(), server };
         let has_session = head.headers.contains_key(header::SESSION_ID);
         match head.method {
             http::Method::POST => self.post(door, head.headers, body).await,
@@ -273,6 +280,19 @@ fn modern_status(error: &RpcError) -> StatusCode {
         RpcError::INVALID_PARAMS if error.message().contains(meta::KEY) => StatusCode::BAD_REQUEST,
         _ => StatusCode::OK,
     }
+}
+
+/// `None` unless the path is that of all servers or of one.
+fn server_in(path: &str) -> Option<Option<String>> {
+    match path.trim_end_matches('/').strip_prefix("/mcp")? {
+        "" => Some(None),
+        rest => Some(Some(decode_segment(rest.strip_prefix('/')?))),
+    }
+}
+
+fn encode_segment(name: &str) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    percent_encoding::utf8_percent_encode(name, RESERVED).to_string()
 }
 
 fn decode_segment(segment: &str) -> String {

@@ -69,6 +69,10 @@ pub async fn serve_http(
     stop: impl Future<Output = ()>,
 ) {
     let Listeners { callers, tls, operators, console } = listeners;
+    if let Ok(address) = callers.local_addr() {
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        gateway.core.address.get_or_init(|| format!("{scheme}://{address}"));
+    }
     let endpoint = Arc::new(Endpoint::new(gateway.clone(), console));
     let _errands = Task::spawn(gateway.clone().keep_taking_errands());
     let _operators = operators.map(|listener| {

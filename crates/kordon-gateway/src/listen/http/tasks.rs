@@ -39,6 +39,9 @@ pub(super) async fn issue(
     if holder.task.is_some() && (order.request.is_some() || order.agent.is_some()) {
         return Err(bad("A task token can only be narrowed: leave out `request` and `agent`"));
     }
+    if order.agent.as_ref().is_some_and(|agent| agent.contains(kordon_oauth::SEPARATOR)) {
+        return Err(bad("Only a provider can name an agent with `:`"));
+    }
     if holder.agent.is_empty() {
         holder.agent = order.agent.unwrap_or_default();
     }

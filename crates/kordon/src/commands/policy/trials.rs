@@ -28,6 +28,8 @@ pub(crate) struct ExplainArgs {
     client: Option<String>,
     #[arg(long = "group", value_name = "NAME")]
     groups: Vec<String>,
+    #[arg(long = "scope", value_name = "NAME")]
+    scopes: Vec<String>,
     #[arg(long, value_name = "NAME", default_value = "")]
     agent: String,
 }
@@ -53,6 +55,8 @@ struct Case {
     #[serde(default)]
     groups: Vec<String>,
     #[serde(default)]
+    scopes: Vec<String>,
+    #[serde(default)]
     agent: String,
     expect: Outcome,
 }
@@ -74,7 +78,7 @@ pub(super) async fn explain(
     let all = known_tools(gateway).await?;
     let known = Known::find(&all, &args.tool)?;
     let arguments = parse_arguments(&args.arguments, known.definition.get("inputSchema").as_ref())?;
-    let caller = caller(args.identity, args.client, args.groups, args.agent);
+    let caller = caller(args.identity, args.client, args.groups, args.scopes, args.agent);
     let trial = gateway
         .try_call(&caller, &known.server, &known.definition, &arguments, Recall::Live)
         .await?;
@@ -104,7 +108,7 @@ pub(super) async fn test(gateway: &Arc<Gateway>, file: &Path, as_json: bool) -> 
     for case in cases {
         let known = Known::find(&all, &case.tool)?;
         let (caller, arguments) = (
-            caller(case.identity, case.client, case.groups, case.agent),
+            caller(case.identity, case.client, case.groups, case.scopes, case.agent),
             Value::from(case.arguments).into(),
         );
         let trial = gateway
@@ -134,9 +138,10 @@ fn caller(
     identity: Option<String>,
     client: Option<String>,
     groups: Vec<String>,
+    scopes: Vec<String>,
     agent: String,
 ) -> Arc<Principal> {
     let (identity, client) =
         (identity.unwrap_or_else(workspace::user_name), client.unwrap_or("cli".into()));
-    Principal { identity, client, groups, agent, task: None }.into()
+    Principal { identity, client, groups, scopes, agent, task: None }.into()
 }
