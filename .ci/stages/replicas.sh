@@ -1,3 +1,17 @@
-stage_replicas() {
-  false
-}
+# The store's tests, those of the binary that lean on it, and two replicas, on a real PostgreSQL.
+stage_replicas() (
+  need_debian pg_lsclusters postgresql
+  need_debian nginx nginx
+  need_debian promtool prometheus
+  need_debian curl curl
+  need_debian openssl openssl
+  PGDATA=$(mktemp -d)
+  export PGDATA KORDON_TEST_POSTGRES
+  trap 'interop/postgres stop --mode immediate; rm -rf "$PGDATA"' EXIT
+  KORDON_TEST_POSTGRES=$(interop/postgres create)
+  cargo test --locked --workspace --test store
+  (($#)) || set -- console:: decisions::held decisions::limits guarding:: oauth:: operations:: pins:: response:: serve::
+  cargo test --locked --workspace --test it -- "$@"
+  # One of these restarts the database.
+  cargo test --locked --workspace --test it replicas:: -- --ignored --test-threads 1
+)

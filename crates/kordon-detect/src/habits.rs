@@ -1,7 +1,7 @@
 //! First-seen values. They are news only in a class where new values have become rare: somebody who
 //! reads a new site every day gets no alert for the next one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::{Anomaly, Signal};
 
@@ -13,9 +13,12 @@ const MAX_VALUES: usize = 1000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Class {
+    Server,
     ReadingTool,
     ChangingTool,
     Sequence,
+    /// A sequence in terms of servers alone, which settles even where there are many tools.
+    Crossing,
     Host,
     Recipient,
     Repository,
@@ -28,7 +31,7 @@ pub enum Class {
 pub struct Habit {
     pub class: Class,
     pub name: String,
-    /// How many calls the identity had made before it.
+    /// How many calls the identity had made before it; 0 for what came with a new server.
     pub first_call: i64,
 }
 
@@ -40,7 +43,8 @@ pub(crate) struct Habits {
 
 #[derive(Debug, Default)]
 struct Values {
-    names: HashSet<String>,
+    /// Each with its first call.
+    names: HashMap<String, i64>,
     /// When the two newest values first came up, the newest last.
     newest: [Option<i64>; 2],
 }
@@ -49,8 +53,9 @@ impl Habits {
     /// Returns whether it is new.
     pub(crate) fn insert(&mut self, habit: Habit) -> bool {
         let values = self.classes.entry(habit.class).or_default();
-        let is_new = values.names.len() < MAX_VALUES && values.names.insert(habit.name);
+        let is_new = values.names.len() < MAX_VALUES && !values.names.contains_key(&habit.name);
         if is_new {
+            values.names.insert(habit.name, habit.first_call);
             values.newest[0] = values.newest[0].max(Some(habit.first_call));
             values.newest.sort_unstable();
         }
@@ -58,7 +63,7 @@ impl Habits {
     }
 
     pub(crate) fn learn(&mut self, habit: Habit) {
-        if !self.knows(habit.class, &habit.name) && self.insert(habit.clone()) {
+        if self.insert(habit.clone()) {
             self.unsaved.push(habit);
         }
     }
@@ -68,16 +73,15 @@ impl Habits {
     }
 
     /// At most one anomaly for each signal.
-    pub(crate) fn inspect(&self, mut sightings: Vec<(Class, String)>, calls: i64) -> Vec<Anomaly> {
-        sightings.retain(|(class, name)| !self.knows(*class, name));
+    pub(crate) fn inspect(&self, mut novelties: Vec<Habit>) -> Vec<Anomaly> {
         // Every sequence with a new tool is new.
-        if sightings.iter().any(|(class, _)| *class == Class::ChangingTool) {
-            sightings.retain(|(class, _)| *class != Class::Sequence);
+        if novelties.iter().any(|habit| habit.class == Class::ChangingTool) {
+            novelties.retain(|habit| habit.class != Class::Sequence);
         }
+        novelties
+            .retain(|habit| habit.first_call > 0 && self.is_settled(habit.class, habit.first_call));
         let mut anomalies = Vec::<Anomaly>::new();
-        for (class, name) in
-            sightings.into_iter().filter(|(class, _)| self.is_settled(*class, calls))
-        {
+        for Habit { class, name, .. } in novelties {
             let (signal, noun) = class.signal();
             if anomalies.iter().all(|anomaly| anomaly.signal != signal) {
                 let explanation = format!(
@@ -89,8 +93,8 @@ impl Habits {
         anomalies
     }
 
-    fn knows(&self, class: Class, name: &str) -> bool {
-        self.classes.get(&class).is_some_and(|values| values.names.contains(name))
+    pub(crate) fn first_call(&self, class: Class, name: &str) -> Option<i64> {
+        self.classes.get(&class)?.names.get(name).copied()
     }
 
     fn is_settled(&self, class: Class, calls: i64) -> bool {
@@ -104,8 +108,9 @@ impl Habits {
 impl Class {
     fn signal(self) -> (Signal, &'static str) {
         match self {
+            Self::Server => (Signal::NewTool, "server"),
             Self::ReadingTool | Self::ChangingTool => (Signal::NewTool, "tool"),
-            Self::Sequence => (Signal::NewSequence, "sequence"),
+            Self::Sequence | Self::Crossing => (Signal::NewSequence, "sequence"),
             Self::Host => (Signal::NewHost, "host"),
             Self::Recipient => (Signal::NewTarget, "recipient"),
             Self::Repository => (Signal::NewTarget, "repository"),

@@ -117,7 +117,7 @@ impl History {
         let streaks = self.clients.get(event.client);
         let mut anomalies = streaks.map(|streaks| streaks.inspect(event)).unwrap_or_default();
         if self.is_mature(event.time, learning) {
-            anomalies.extend(self.habits.inspect(self.sightings(event), self.totals.calls));
+            anomalies.extend(self.habits.inspect(self.novelties(event)));
             anomalies.extend(self.pace.inspect(event.arguments.len(), self.totals));
         }
         anomalies
@@ -127,9 +127,7 @@ impl History {
         if self.totals.calls == 0 {
             self.totals.since = event.time;
         }
-        for (class, name) in self.sightings(event) {
-            self.habits.learn(Habit { class, name, first_call: self.totals.calls });
-        }
+        self.novelties(event).into_iter().for_each(|habit| self.habits.learn(habit));
         (self.totals.calls, self.unsaved_calls) = (self.totals.calls + 1, self.unsaved_calls + 1);
         self.pace.add(1, event.arguments.len());
         self.streaks(event.client).note_allowed(event);
@@ -161,22 +159,37 @@ impl History {
         self.totals.calls >= WINDOW && now - self.totals.since >= learning
     }
 
-    fn sightings(&self, event: &Event<'_>) -> Vec<(Class, String)> {
-        let tool = [event.server, "__", event.tool].concat();
+    /// What the identity has not done before.
+    fn novelties(&self, event: &Event<'_>) -> Vec<Habit> {
+        let (calls, mut novelties) = (self.totals.calls, Vec::new());
+        // A new server is news once. Its tools and sequences are then learned for a while.
+        let is_new = |server: &&str| {
+            let first = self.habits.first_call(Class::Server, server).unwrap_or(calls);
+            first >= WINDOW && calls - first < WINDOW
+        };
+        let mut sight = |class, name: &str, servers: &[&str]| {
+            if self.habits.first_call(class, name).is_none() {
+                let first_call = if servers.iter().any(is_new) { 0 } else { calls };
+                novelties.push(Habit { class, name: name.into(), first_call });
+            }
+        };
+        let (server, tool) = (event.server, [event.server, "__", event.tool].concat());
+        event.targets.iter().for_each(|(class, name)| sight(*class, name, &[]));
+        sight(Class::Server, server, &[]);
+        let class = if event.changes_things { Class::ChangingTool } else { Class::ReadingTool };
+        sight(class, &tool, &[server]);
+        // A hijack shows as text from one server that leads to a change on another.
         let before =
             self.clients.get(event.client).and_then(|streaks| streaks.server_before(event));
-        let mut sightings = event.targets.clone();
-        // A hijack shows as text from one server that leads to a change on another.
-        if let Some(before) =
-            before.filter(|before| event.changes_things && *before != event.server)
-        {
-            sightings.push((Class::Sequence, format!("{tool} right after {before}")));
+        if let Some(before) = before.filter(|before| event.changes_things && *before != server) {
+            sight(Class::Sequence, &format!("{tool} right after {before}"), &[server, before]);
+            sight(
+                Class::Crossing,
+                &format!("{server} changed right after {before}"),
+                &[server, before],
+            );
         }
-        sightings.push((
-            if event.changes_things { Class::ChangingTool } else { Class::ReadingTool },
-            tool,
-        ));
-        sightings
+        novelties
     }
 
     fn streaks(&mut self, client: &str) -> &mut Streaks {

@@ -17,7 +17,7 @@ use crate::fleet::{Audience, Fleet};
 use crate::flight::Parked;
 use crate::masking::Masker;
 use crate::memory::Memory;
-use crate::response::{Histories, Holds, Webhooks};
+use crate::response::{Histories, Holds, Webhooks, keep_looking_for_holds};
 use crate::seal::Sealer;
 use crate::settings::{Settings, keep_reloading};
 use crate::{Session, Task};
@@ -33,7 +33,7 @@ pub struct Gateway {
     pub(crate) core: Arc<Core>,
     pub(crate) parked: Parked,
     fleets: Mutex<HashMap<Audience, Arc<Fleet>>>,
-    _upkeep: [Task; 2],
+    _upkeep: [Task; 3],
 }
 
 /// What the road needs.
@@ -91,6 +91,7 @@ impl Gateway {
             fleets: Mutex::default(),
             _upkeep: [
                 Task::spawn(crate::upkeep::keep_up(gateway.clone())),
+                Task::spawn(keep_looking_for_holds(gateway.clone())),
                 Task::spawn(keep_reloading(gateway.clone(), files)),
             ],
         }))

@@ -71,7 +71,9 @@ pub(crate) async fn postgres(url: &str, keys: &Keys) -> Result<AnyPool> {
             Box::pin(async move { Ok(age.idle_for < SUSPECT || connection.ping().await.is_ok()) })
         })
         .connect_lazy(url)?;
-    migrate(&pool, "SELECT pg_advisory_xact_lock(hashtext('kordon migrations'))").await?;
+    let lock =
+        "SET LOCAL client_min_messages = warning; SELECT pg_advisory_xact_lock(hashtext('kordon'))";
+    migrate(&pool, lock).await?;
     check_key(&pool, keys).await?;
     Ok(pool)
 }

@@ -30,6 +30,7 @@ use crate::settings::{Resolved, Server};
 
 /// Long enough for `npx` to download a server.
 const START_LIMIT: Duration = Duration::from_secs(120);
+const CLOSE_LIMIT: Duration = Duration::from_secs(3);
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
 /// A server that ran this long starts its back-off afresh.
@@ -176,7 +177,7 @@ impl Link {
         self.held.lock().clear();
         let stopped = State::Down { cause: Unavailable::new("it was stopped"), restart: None };
         if let State::Ready(connection) = self.state.send_replace(stopped) {
-            let _ = timeout(Duration::from_secs(3), connection.close()).await;
+            let _ = timeout(CLOSE_LIMIT, connection.close()).await;
         }
     }
 
@@ -211,7 +212,7 @@ impl Link {
                 self.expect_restart();
             }
             delay = LONGEST_DELAY.min(delay * 2);
-            if was_up {
+            if was_up || self.core().until_released(&self.server.name).await {
                 self.state.send_replace(State::Starting);
             }
         }
@@ -232,6 +233,9 @@ impl Link {
     }
 
     async fn connect(&self) -> Result<(Connection, mpsc::Receiver<Unsolicited>), Unavailable> {
+        if let Some(hold) = self.core().hold_on(None, &self.server.name).await? {
+            return Err(Unavailable::new(hold.reason));
+        }
         let credentials = self.bearer.clone().map(|bearer| bearer as _);
         let endpoint = match self.server.resolve(credentials).await.map_err(Unavailable::new)? {
             Resolved::Local(program) => {
@@ -270,8 +274,15 @@ impl Link {
         if let Err(cause) = self.instructions(&self.greeting_offer(&ready)).await {
             tracing::warn!("{cause}");
         }
+        let mut held = std::pin::pin!(self.core().until_held(None, &self.server.name));
         loop {
             tokio::select! {
+                hold = &mut held => {
+                    // The calls in flight hear of the hold first, so that they can name it.
+                    sleep(FIRST_DELAY).await;
+                    let _ = timeout(CLOSE_LIMIT, ready.0.close()).await;
+                    return Unavailable::new(hold.reason);
+                }
                 Some(message) = unsolicited.recv() => self.hub.receive(self, &ready, message),
                 () = self.until_login() => self.hub.announce_lists(),
                 cause = ready.0.closed() => return cause.into(),

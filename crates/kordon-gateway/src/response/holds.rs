@@ -1,11 +1,12 @@
 //! Suspended sessions, quarantined servers, and the switch that stops everything.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use kordon_policy::{Ground, Outcome, Principal};
 use kordon_store::{Hold, HoldKind, Result};
 use serde_json::json;
+use tokio::sync::Notify;
 use tokio::time::sleep;
 
 use super::{Check, ResponseError};
@@ -14,7 +15,7 @@ use crate::gateway::Core;
 use crate::lease::Leased;
 use crate::memory::UNNAMED_CLIENTS;
 
-/// How old a process's knowledge of the holds may be, and how often a call in flight looks.
+/// How old a process's knowledge of the holds may be, and how often it looks.
 const INTERVAL: Duration = Duration::from_millis(300);
 /// After this long, every process obeys a hold.
 pub const HOLD_DELAY: Duration = INTERVAL.saturating_mul(2);
@@ -22,6 +23,8 @@ pub const HOLD_DELAY: Duration = INTERVAL.saturating_mul(2);
 #[derive(Debug, Default)]
 pub(crate) struct Holds {
     all: Leased<Arc<[Hold]>>,
+    /// Rung at each look that finds any, so that what is under way costs nothing while there are none.
+    bell: Notify,
     /// Set only in the gateway that reads an incident's source again, for a person.
     pub(super) under_review: OnceLock<Hold>,
 }
@@ -35,18 +38,28 @@ pub fn describe_hold(hold: &Hold) -> String {
     }
 }
 
+pub(crate) async fn keep_looking_for_holds(gateway: Weak<Gateway>) {
+    loop {
+        sleep(INTERVAL).await;
+        let Some(core) = gateway.upgrade().map(|gateway| gateway.core.clone()) else { return };
+        if core.current_holds().await.is_ok_and(|holds| !holds.is_empty()) {
+            core.holds.bell.notify_waiters();
+        }
+    }
+}
+
 impl Core {
+    async fn current_holds(&self) -> Result<Arc<[Hold]>> {
+        self.holds.all.get(INTERVAL, |_| async { Ok(self.store.holds().await?.into()) }).await
+    }
+
     /// The denial that a hold puts on `server`, or on `caller`'s use of it.
     pub(crate) async fn hold_on(
         &self,
         caller: Option<&Principal>,
         server: &str,
     ) -> Result<Option<Ground>> {
-        let holds = self
-            .holds
-            .all
-            .get(INTERVAL, |_| async { Ok(self.store.holds().await?.into()) })
-            .await?;
+        let holds = self.current_holds().await?;
         let applies = |hold: &&Hold| match hold.kind {
             _ if self.holds.under_review.get() == Some(hold) => false,
             HoldKind::Session => caller.is_some_and(|caller| covers(&hold.name, caller)),
@@ -65,18 +78,21 @@ impl Core {
     /// Completes when a hold applies. What is under way goes on while the database cannot be read.
     pub(crate) async fn until_held(&self, caller: Option<&Principal>, server: &str) -> Ground {
         loop {
-            sleep(INTERVAL).await;
+            self.holds.bell.notified().await;
             if let Ok(Some(ground)) = Box::pin(self.hold_on(caller, server)).await {
                 return ground;
             }
         }
     }
 
-    #[expect(dead_code, reason = "links are about to call it")]
-    pub(crate) async fn until_released(&self, server: &str) {
+    /// Returns whether there was a hold on `server` to wait for.
+    pub(crate) async fn until_released(&self, server: &str) -> bool {
+        let mut was_held = false;
         while let Ok(Some(_)) = self.hold_on(None, server).await {
+            was_held = true;
             sleep(INTERVAL).await;
         }
+        was_held
     }
 
     pub(super) async fn place(&self, hold: &Hold) -> Result<bool> {

@@ -6,8 +6,8 @@ mod readmission;
 mod watch;
 mod webhook;
 
-pub(crate) use self::holds::Holds;
 pub use self::holds::{HOLD_DELAY, describe_hold};
+pub(crate) use self::holds::{Holds, keep_looking_for_holds};
 pub use self::incident::{Incident, Origin, Recorded};
 pub use self::readmission::{Check, Plea, Readmission};
 pub(crate) use self::watch::{Histories, Watched};

@@ -10,7 +10,6 @@ mod reloading;
 mod rules;
 mod scopes;
 mod support;
-mod terminal;
 
 use serde_json::json;
 

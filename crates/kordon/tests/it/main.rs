@@ -23,6 +23,7 @@ mod pins;
 mod processes;
 mod questions;
 mod remote;
+mod replicas;
 mod requests;
 mod resources;
 mod response;

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Rig, id_of};
-use super::terminal::Terminal;
-use crate::harness::{Home, Mock, tool};
+use super::support::Rig;
+use crate::harness::{Home, Mock, Terminal, id_of, tool};
 
 #[test]
 fn show_prints_the_matrix_and_rules_that_can_be_adapted() {

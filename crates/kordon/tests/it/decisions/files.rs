@@ -4,9 +4,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use super::support::{Rig, id_of};
-use super::terminal::Terminal;
-use crate::harness::{ALLOW_ALL, LEGACY, reply, verdict_of};
+use super::support::Rig;
+use crate::harness::{ALLOW_ALL, LEGACY, Terminal, id_of, reply, verdict_of};
 
 #[test]
 fn a_configured_scope_holds_whatever_the_spelling() {

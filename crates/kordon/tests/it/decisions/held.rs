@@ -4,9 +4,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
 
-use super::support::{Rig, id_of};
-use super::terminal::Terminal;
-use crate::harness::{ERAS, eventually, text_of, verdict_of};
+use super::support::Rig;
+use crate::harness::{ERAS, Terminal, eventually, id_of, text_of, verdict_of};
 
 fn ls() -> Value {
     json!({"command": "ls"})
@@ -128,7 +127,7 @@ fn calls_wait_for_a_watcher_who_cannot_answer_ahead() {
     let rig = Rig::new("", "");
     let client = &mut rig.home.client();
     rig.expect(client, "ask", "run", &["first", "second"]);
-    let mut terminal = Terminal::open(&rig.home, &["watch"]);
+    let mut terminal = Terminal::open(&rig.home, &["approvals", "watch"]);
     assert!(terminal.question().contains("command first"));
     terminal.type_in("d\no\n");
     assert!(terminal.question().contains("command second"));

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::support::{Rig, id_of};
-use super::terminal::Terminal;
-use crate::harness::{Home, Mock, eventually, tool, verdict_of};
+use super::support::Rig;
+use crate::harness::{Home, Mock, Terminal, eventually, id_of, tool, verdict_of};
 
 #[test]
 fn calls_are_counted_across_restarts_for_each_identity_and_tool() {

@@ -117,12 +117,6 @@ impl Agent for Client {
 
 impl Agent for Caller {
     fn result_of(&mut self, call: Value) -> Value {
-        let mut response = self.request("tools/call", call).message();
-        assert!(response["error"].is_null(), "{response}");
-        response["result"].take()
+        self.request("tools/call", call).result()
     }
-}
-
-pub(super) fn id_of(result: &Value) -> String {
-    result["_meta"]["kordon/decision"]["id"].as_str().unwrap().into()
 }

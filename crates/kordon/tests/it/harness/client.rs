@@ -161,3 +161,8 @@ pub(crate) fn text_of(result: &Value) -> &str {
 pub(crate) fn verdict_of(result: &Value) -> &str {
     result["_meta"]["kordon/decision"]["verdict"].as_str().unwrap_or("allow")
 }
+
+/// The id of a call that Kordon stopped.
+pub(crate) fn id_of(result: &Value) -> String {
+    result["_meta"]["kordon/decision"]["id"].as_str().unwrap_or_else(|| panic!("{result}")).into()
+}

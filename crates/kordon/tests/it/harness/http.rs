@@ -5,13 +5,18 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use super::{Home, LEGACY, PATIENCE};
+use super::{Home, LEGACY, MODERN, PATIENCE};
+
+pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 
 pub(crate) struct Serving {
-    process: Child,
-    address: String,
+    pub process: Child,
+    pub address: String,
+    /// The address of the metrics, if there are any.
+    pub operators: Option<String>,
 }
 
 /// Sends the same headers with every request.
@@ -37,11 +42,14 @@ impl Home {
         let mut command = self.command(&["serve", "--listen", "0"]);
         let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
         let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let mut start = Vec::new();
         let address = log.find_map(|line| {
-            Some(line.strip_prefix("listening on http://")?.strip_suffix("/mcp")?.to_owned())
+            start.push(line);
+            address_of(start.last()?, "/mcp")
         });
         std::thread::spawn(move || log.count());
-        Serving { process, address: address.unwrap() }
+        let operators = start.iter().find_map(|line| address_of(line, "/metrics"));
+        Serving { process, address: address.unwrap_or_else(|| panic!("{start:?}")), operators }
     }
 
     pub(crate) fn token(&self, name: &str) -> String {
@@ -49,12 +57,17 @@ impl Home {
     }
 }
 
+fn address_of(line: &str, page: &str) -> Option<String> {
+    Some(line.split_once("://")?.1.strip_suffix(page)?.into())
+}
+
 impl Serving {
     pub(crate) fn caller(&self, path: &str, token: &str) -> Caller {
-        Caller { address: self.address.clone(), path: path.into(), headers: Vec::new() }
-            .with("host", &self.address)
-            .with("content-type", "application/json")
-            .with("authorization", &format!("Bearer {token}"))
+        Caller::new(&self.address, path).with("authorization", &format!("Bearer {token}"))
+    }
+
+    pub(crate) fn terminate(&self) {
+        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
     }
 }
 
@@ -66,6 +79,12 @@ impl Drop for Serving {
 }
 
 impl Caller {
+    pub(crate) fn new(address: &str, path: &str) -> Self {
+        Self { address: address.into(), path: path.into(), headers: Vec::new() }
+            .with("host", address)
+            .with("content-type", "application/json")
+    }
+
     pub(crate) fn with(&self, name: &str, value: &str) -> Self {
         let mut caller = self.clone();
         caller.headers.retain(|(other, _)| other != name);
@@ -90,20 +109,56 @@ impl Caller {
 
     /// Every request has the id 1.
     pub(crate) fn request(&self, method: &str, params: Value) -> Response {
-        self.send("POST", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+        self.send("POST", request(method, params))
+    }
+
+    /// A request of the modern era, which needs no session.
+    pub(crate) fn modern(&self, method: &str, params: Value) -> Response {
+        self.try_modern(method, params).unwrap()
+    }
+
+    fn try_modern(&self, method: &str, mut params: Value) -> Option<Response> {
+        let meta = &mut params["_meta"];
+        meta["io.modelcontextprotocol/protocolVersion"] = MODERN.into();
+        meta.as_object_mut().unwrap().entry(CAPABILITIES).or_insert(json!({}));
+        let caller = self.with("mcp-protocol-version", MODERN).with("mcp-method", method);
+        match params["name"].as_str().or(params["taskId"].as_str()) {
+            Some(name) => caller.with("mcp-name", name),
+            None => caller,
+        }
+        .try_send("POST", request(method, params))
+    }
+
+    /// The result of a modern tool call.
+    pub(crate) fn call(&self, tool: &str, arguments: Value) -> Value {
+        self.modern("tools/call", json!({"name": tool, "arguments": arguments})).result()
+    }
+
+    /// The same, where the gateway may be gone or answer with an error.
+    pub(crate) fn try_call(&self, tool: &str, arguments: Value) -> Option<Value> {
+        let call = json!({"name": tool, "arguments": arguments});
+        self.try_modern("tools/call", call)?.try_message()?.get("result").cloned()
     }
 
     pub(crate) fn send(&self, method: &str, body: impl Display) -> Response {
-        let mut stream = TcpStream::connect(&self.address).unwrap();
+        self.try_send(method, body).unwrap()
+    }
+
+    fn try_send(&self, method: &str, body: impl Display) -> Option<Response> {
+        let mut stream = TcpStream::connect(&self.address).ok()?;
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let (body, path) = (body.to_string(), &self.path);
         let mut text = format!("{method} {path} HTTP/1.0\r\ncontent-length: {}\r\n", body.len());
         text.extend(self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
-        stream.write_all(format!("{text}\r\n{body}").as_bytes()).unwrap();
+        stream.write_all(format!("{text}\r\n{body}").as_bytes()).ok()?;
         let mut body = BufReader::new(stream);
         let head = Head::read(&mut body);
-        Response { status: head.0[0].split(' ').nth(1).unwrap().parse().unwrap(), head, body }
+        Some(Response { status: head.0.first()?.split(' ').nth(1)?.parse().ok()?, head, body })
     }
+}
+
+fn request(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
 }
 
 impl Response {
@@ -114,10 +169,21 @@ impl Response {
         std::io::read_to_string(self.body).ok()
     }
 
+    /// The result of a request that must not end in an error.
+    pub(crate) fn result(mut self) -> Value {
+        let mut response = self.message();
+        assert!(response["error"].is_null(), "{response}");
+        response["result"].take()
+    }
+
     /// The next message of a plain body or an event stream.
     pub(crate) fn message(&mut self) -> Value {
-        let mut lines = self.body.by_ref().lines().map(Result::unwrap);
-        lines.find_map(|line| serde_json::from_str(line.trim_start_matches("data:")).ok()).unwrap()
+        self.try_message().unwrap()
+    }
+
+    fn try_message(&mut self) -> Option<Value> {
+        let mut lines = self.body.by_ref().lines().map_while(Result::ok);
+        lines.find_map(|line| serde_json::from_str(line.trim_start_matches("data:")).ok())
     }
 }
 

@@ -4,17 +4,20 @@ mod client;
 mod http;
 mod remote;
 mod server;
+mod terminal;
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub(crate) use self::client::{Client, text_of, verdict_of};
-pub(crate) use self::http::{Caller, Serving};
+pub(crate) use self::client::{Client, id_of, text_of, verdict_of};
+pub(crate) use self::http::{CAPABILITIES, Caller, Serving};
 pub(crate) use self::remote::{Remote, respond};
 pub(crate) use self::server::{Mock, notify, reply, say, text_result, tool};
+
+pub(crate) use self::terminal::Terminal;
 
 pub(crate) const LEGACY: &str = "2025-11-25";
 pub(crate) const MODERN: &str = "2026-07-28";
@@ -26,7 +29,11 @@ pub(crate) const ALLOW_ALL: &str = "allow = ['*']";
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Holds `kordon/` for Kordon's files, `user/` as the user's home and `work/` as the working folder.
-pub(crate) struct Home(tempfile::TempDir);
+pub(crate) struct Home {
+    folder: tempfile::TempDir,
+    /// A schema of its own, where `KORDON_TEST_POSTGRES` names a database to test on.
+    pub database: Option<String>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Run {
@@ -37,7 +44,14 @@ pub(crate) struct Run {
 
 impl Home {
     pub(crate) fn new(config: &str) -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let database = std::env::var("KORDON_TEST_POSTGRES").ok().map(|url| {
+            let schema = folder.path().file_name().unwrap().to_str().unwrap().replace('.', "");
+            let create = format!("CREATE SCHEMA {schema}");
+            assert!(Command::new("psql").args([&url, "-qc", &create]).status().unwrap().success());
+            format!("{url}?options[search_path]={schema}")
+        });
+        let home = Self { folder, database };
         for folder in ["user", "work"] {
             std::fs::create_dir(home.path(folder)).unwrap();
         }
@@ -55,13 +69,17 @@ impl Home {
     }
 
     pub(crate) fn path(&self, relative: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(relative)
+        self.folder.path().canonicalize().unwrap().join(relative)
     }
 
     pub(crate) fn write(&self, relative: &str, text: &str) {
         let path = self.path(relative);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, text).unwrap();
+        let database = self.database.as_ref().filter(|_| relative == "kordon/kordon.toml");
+        let setting = database
+            .filter(|_| !text.starts_with("database"))
+            .map(|url| format!("database = '{url}'\n"));
+        std::fs::write(path, setting.unwrap_or_default() + text).unwrap();
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
@@ -72,9 +90,7 @@ impl Home {
     }
 
     pub(crate) fn run(&self, args: &[&str]) -> Run {
-        let output = self.command(args).stdin(Stdio::null()).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        self.command(args).stdin(Stdio::null()).output().unwrap().into()
     }
 
     /// The report of a command that must succeed.
@@ -82,6 +98,13 @@ impl Home {
         let run = self.run(&[args, &["--json"]].concat());
         assert_eq!(run.code, Some(0), "{run:?}");
         serde_json::from_str(&run.stdout).unwrap()
+    }
+}
+
+impl From<Output> for Run {
+    fn from(Output { status, stdout, stderr }: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: status.code(), stdout: text(stdout), stderr: text(stderr) }
     }
 }
 

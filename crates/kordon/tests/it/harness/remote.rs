@@ -10,10 +10,13 @@ use serde_json::{Value, json};
 use super::http::Head;
 use super::{ALLOW_ALL, LEGACY, reply, text_result, tool};
 
+/// With its body.
+type Request = (Head, Vec<u8>);
+
 #[derive(Clone)]
 pub(crate) struct Remote {
     pub url: String,
-    received: Arc<Mutex<Vec<(Head, Value)>>>,
+    received: Arc<Mutex<Vec<Request>>>,
 }
 
 /// A whole HTTP response. `headers` are lines.
@@ -31,8 +34,9 @@ impl Remote {
         let server = remote.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().map(Result::unwrap) {
-                let Some((head, message)) = read_request(&stream) else { continue };
-                server.received.lock().unwrap().push((head.clone(), message.clone()));
+                let Some((head, body)) = read_request(&stream) else { continue };
+                let message = parse(&body);
+                server.received.lock().unwrap().push((head.clone(), body));
                 let response = script(&head, &message).unwrap_or_else(|| server.default(&message));
                 let _ = stream.write_all(response.as_bytes());
             }
@@ -47,8 +51,12 @@ impl Remote {
 
     /// The head of each request that carried this method.
     pub(crate) fn saw(&self, method: &str) -> Vec<Head> {
-        let received = self.received.lock().unwrap();
-        received.iter().filter(|(_, m)| m["method"] == method).map(|(h, _)| h.clone()).collect()
+        let requests = self.requests().into_iter();
+        requests.filter(|(_, body)| parse(body)["method"] == method).map(|(head, _)| head).collect()
+    }
+
+    pub(crate) fn requests(&self) -> Vec<Request> {
+        self.received.lock().unwrap().clone()
     }
 
     /// Sessions are numbered from 1.
@@ -65,11 +73,15 @@ impl Remote {
     }
 }
 
-fn read_request(stream: &TcpStream) -> Option<(Head, Value)> {
+fn read_request(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let head = Head::read(&mut reader);
     head.0.first()?;
     let mut body = vec![0; head.get("content-length").map_or(0, |bytes| bytes.parse().unwrap())];
     reader.read_exact(&mut body).ok()?;
-    Some((head, serde_json::from_slice(&body).unwrap_or_default()))
+    Some((head, body))
+}
+
+fn parse(body: &[u8]) -> Value {
+    serde_json::from_slice(body).unwrap_or_default()
 }
