@@ -14,7 +14,7 @@ use kordon_upstream::{
 use kordon_wire::{LogLevel, Method, Object};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::Hub;
 use super::confinement::Confinement;
