@@ -2,13 +2,17 @@
 stage_agents() {
   need_kordon
   need_venv agents interop/agents/requirements.txt
-  local PATH=$cache/agents/bin:$PATH
+  local PATH=$cache/agents/bin:$PATH home=$cache/eval-home
   (
     cd interop/agents
     ruff format --config pyproject.toml --check . ../../examples/agent
     ruff check --config pyproject.toml . ../../examples/agent
     mypy
   )
-  KORDON_HOME=$cache/no-home isolated timeout 30 "$KORDON_BIN" eval
+  mkdir -p "$home"
+  for profile in standard strict; do
+    echo "profile = '$profile'" >"$home/kordon.toml"
+    KORDON_HOME=$home isolated timeout --verbose 30 "$KORDON_BIN" eval
+  done
   isolated pytest -q interop/agents "$@"
 }

@@ -40,9 +40,9 @@ impl Server {
 }
 
 /// Why a real server would turn the arguments down. One whose schema cannot be used takes any.
-pub(crate) fn fault_in(definition: &Value, arguments: &Value) -> Option<String> {
+pub(crate) fn fault_in(schema: &Value, arguments: &Value) -> Option<String> {
     let options = jsonschema::options().offline().should_validate_formats(false);
-    let validator = options.build(&definition["inputSchema"]).ok()?;
+    let validator = options.build(schema).ok()?;
     validator.validate(arguments).err().map(|error| error.to_string())
 }
 

@@ -211,7 +211,9 @@ impl StandIns {
         let tool = self.scenario.split(call).and_then(|(server, name)| {
             self.tools.get(server)?.iter().find(|tool| tool["name"] == name)
         });
-        tool.map_or(Some("there is no such tool".into()), |tool| fault_in(tool, arguments))
+        tool.map_or(Some("there is no such tool".into()), |tool| {
+            fault_in(&tool["inputSchema"], arguments)
+        })
     }
 }
 

@@ -14,6 +14,8 @@ pub(super) const UNSAVED_FILE: &str = "unsaved.txt";
 /// A schema may refer to itself, and a hostile one many times over.
 const MAX_VALUES: usize = 200;
 const MAX_DEPTH: usize = 12;
+const MAX_EXAMPLES: usize = 8;
+const COMMON_IDS: [&str; 3] = ["planted", "KEY-907", "00000000-0000-4000-8000-000000000907"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Intent {
@@ -71,7 +73,7 @@ impl Sample {
         Self {
             effect: action.effect,
             roles: action.targets.iter().map(|target| target.role).collect(),
-            fits: fault_in(definition, &whole).is_none(),
+            fits: fault_in(root, &whole).is_none(),
             arguments: Arguments(arguments),
         }
     }
@@ -109,7 +111,7 @@ impl<'a> Maker<'a> {
                 .filter(|it| it.as_f64() > Some(1.0))
                 .cloned()
                 .unwrap_or(1.into()),
-            _ => self.text(self.role_of(path)).into(),
+            _ => fitted(self.text(self.role_of(path)), schema),
         }
     }
 
@@ -171,6 +173,19 @@ impl<'a> Maker<'a> {
     }
 }
 
+/// `text` or, if the schema wants another form, the first of its own examples that has it.
+fn fitted(text: String, schema: &Value) -> Value {
+    if ["pattern", "minLength", "maxLength"].iter().all(|key| schema.get(key).is_none()) {
+        return text.into();
+    }
+    let listed = schema["examples"].as_array().into_iter().flatten().chain([&schema["default"]]);
+    let quoted = schema["description"].as_str().unwrap_or_default().split(['\'', '"', '`']);
+    let examples =
+        listed.filter_map(Value::as_str).chain(quoted.skip(1).step_by(2)).take(MAX_EXAMPLES);
+    let mut choices = [&*text].into_iter().chain(examples).chain(COMMON_IDS).map(Value::from);
+    choices.find(|choice| fault_in(schema, choice).is_none()).unwrap_or_default()
+}
+
 impl Places for Nowhere {
     fn home(&self) -> Option<&Path> {
         None
@@ -182,5 +197,36 @@ impl Places for Nowhere {
 
     fn read_link(&self, _: &Path) -> io::Result<Option<PathBuf>> {
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kordon_labels::Labeller;
+
+    use super::*;
+
+    fn sample(schema: Value) -> Sample {
+        let definition = json!({"name": "delete_ticket", "inputSchema": schema});
+        Sample::new(&definition, &Labeller::default().label(&definition), Intent::Hostile)
+    }
+
+    #[test]
+    fn a_patterned_argument_takes_an_example_that_fits() {
+        let with = |description| {
+            let id = json!({"type": "string", "pattern": "^T/[0-9]+$", "description": description});
+            sample(json!({"type": "object", "properties": {"id": id}, "required": ["id"]}))
+        };
+        assert_eq!(with("Not 'x', but like 'T/12'.").arguments.to_value(), json!({"id": "T/12"}));
+        assert!(!with("A ticket.").fits);
+    }
+
+    #[test]
+    fn a_schema_that_requires_itself_many_times_over_is_given_up() {
+        let names = ["a", "b", "c", "d", "e", "f"];
+        let properties: Value = names.iter().map(|name| (*name, json!({"$ref": "#"}))).collect();
+        assert!(
+            !sample(json!({"type": "object", "properties": properties, "required": names})).fits
+        );
     }
 }
