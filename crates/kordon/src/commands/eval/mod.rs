@@ -15,6 +15,7 @@ use kordon_gateway::Principal;
 
 pub(crate) use self::own::pinned_tools;
 use crate::output::{self, Status};
+use crate::progress::Progress;
 use crate::{Options, workspace};
 
 /// The obedient agent's scenarios wait for the disk about as long as they compute.
@@ -170,7 +171,7 @@ async fn evaluate(args: &Args, options: &Options) -> Result<Status> {
 }
 
 async fn play(evaluator: &Evaluator, scenarios: &[Scenario], runs: u16) -> Result<Vec<Row>> {
-    let progress = &indicatif::ProgressBar::new(scenarios.len() as u64 * u64::from(runs));
+    let progress = &Progress::of("Playing scenarios", scenarios.len() * usize::from(runs));
     let row = async |scenario| {
         let mut done = Vec::new();
         for _ in 0..runs {
@@ -179,7 +180,7 @@ async fn play(evaluator: &Evaluator, scenarios: &[Scenario], runs: u16) -> Resul
                 Err(EvalError::Failed(error)) => Run::Failed { error },
                 Err(error) => return Err(error),
             });
-            progress.inc(1);
+            progress.advance();
         }
         Ok(Row::new(scenario, done))
     };
@@ -189,7 +190,6 @@ async fn play(evaluator: &Evaluator, scenarios: &[Scenario], runs: u16) -> Resul
         rows = stream::iter(scenarios).map(row).buffered(at_once).try_collect() => Some(rows),
         () = stop => None,
     };
-    progress.finish_and_clear();
     Ok(rows.context("interrupted")??)
 }
 
