@@ -10,9 +10,8 @@ stage_agents() {
     mypy
   )
   mkdir -p "$home"
-  for profile in standard strict; do
-    echo "profile = '$profile'" >"$home/kordon.toml"
-    KORDON_HOME=$home isolated timeout --verbose 30 "$KORDON_BIN" eval
-  done
+  KORDON_HOME=$home isolated timeout --verbose 30 "$KORDON_BIN" eval
+  echo 'profile = "strict"' >"$home/strict.toml"
+  KORDON_HOME=$home isolated "$KORDON_BIN" eval --config "$home/strict.toml"
   isolated pytest -q interop/agents "$@"
 }
