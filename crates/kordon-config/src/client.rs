@@ -9,6 +9,8 @@ use serde::Serialize;
     Copy,
     PartialEq,
     Eq,
+    PartialOrd,
+    Ord,
     Serialize,
     strum::Display,
     strum::EnumString,

@@ -8,7 +8,7 @@ use kordon_gateway::{Gateway, Principal, Session};
 use kordon_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::Options;
+use crate::{Options, progress};
 
 pub(crate) async fn store() -> Result<Store> {
     store_of(&Config::load(None, &Home::locate()?)?).await
@@ -70,7 +70,7 @@ pub(crate) async fn in_session<T>(
     let gateway = gateway(options).await?;
     let (session, stop) = (gateway.session(local_principal("cli"), server)?, stop_signal()?);
     let outcome = tokio::select! {
-        outcome = work(session) => Some(outcome),
+        outcome = progress::during("Waiting for the servers", work(session)) => Some(outcome),
         () = stop => None,
     };
     gateway.shut_down().await;

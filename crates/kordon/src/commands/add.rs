@@ -78,6 +78,7 @@ pub(crate) fn execute(args: &Args, options: &Options, accepted: &[String]) -> Re
 }
 
 fn look_up(args: &Args) -> Result<Listing> {
+    let _progress = crate::progress::Progress::of("Asking the registry", 1);
     let registry = Registry::at(&args.registry)?;
     let (name, version) = args.name.split_once('@').unwrap_or((&args.name, "latest"));
     if name.contains('/') {

@@ -110,7 +110,8 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             }
         }
         Command::Verify => {
-            let reports = store.verify_audit().await?;
+            let reports =
+                crate::progress::during("Verifying the audit chain", store.verify_audit()).await?;
             output::listing(
                 options.json,
                 &reports,

@@ -11,7 +11,7 @@ use kordon_setup::{DESKTOP_PATH, RELAYED, find_program};
 use super::Check;
 use crate::commands::init::{is_local, needs_login};
 use crate::commands::scan::report::count;
-use crate::{Options, progress, workspace};
+use crate::{Options, workspace};
 
 pub(super) async fn check(config: &Config, options: &Options) -> Result<Vec<Check>> {
     if config.servers.is_empty() {
@@ -19,7 +19,7 @@ pub(super) async fn check(config: &Config, options: &Options) -> Result<Vec<Chec
     }
     let surveying =
         workspace::in_session(options, None, async |session| Ok(session.survey().await?));
-    let survey = match progress::during("Starting the servers", surveying).await {
+    let survey = match surveying.await {
         Ok(survey) => survey,
         Err(error) if error.to_string() == "interrupted" => return Err(error),
         Err(error) => {

@@ -1,5 +1,6 @@
 //! What `kordon init` is about to do, or has done.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use kordon_scan::{Finding, Severity};
 use kordon_setup::{Kind, Launcher, Outcome, Plan, Step};
 use serde_json::json;
 
+use super::needs_login;
 use crate::commands::scan::report::{self, count};
 use crate::commands::trust::launch_line;
 use crate::{Options, output};
@@ -39,7 +41,7 @@ pub(super) fn show(
     grave.iter().try_for_each(|it| report::write(&mut anstream::stdout(), it, &config))?;
     if !lesser.is_empty() {
         let lesser = count(lesser.len(), "lesser finding");
-        output::text(&format!("\n{lesser}; `kordon scan` shows more."))?;
+        output::text(&format!("\n{lesser}; `kordon scan --start` shows more."))?;
     }
 
     let number = |kind, outcomes: &[Outcome]| {
@@ -57,13 +59,19 @@ pub(super) fn show(
             format!("\nThis would set up {servers} and {hooks}. Nothing was changed.")
         }
         None => "\nNothing was changed.".into(),
-    })
+    })?;
+    let waiting = plan.steps.iter().filter(|step| needs_login(&step.detail));
+    for server in BTreeSet::from_iter(waiting.filter_map(|step| step.server.as_ref())) {
+        output::text(&format!("{server} works again once you have run `kordon login {server}`."))?;
+    }
+    Ok(())
 }
 
 /// A heading for each file, and a line for each of its steps.
 pub(super) fn steps(plan: &Plan) -> Result<String> {
-    let mut text = String::new();
-    for steps in plan.steps.chunk_by(|a, b| a.file == b.file) {
+    let (mut text, mut steps) = (String::new(), Vec::from_iter(&plan.steps));
+    steps.sort_by_key(|step| (step.client, &step.file));
+    for steps in steps.chunk_by(|a, b| a.file == b.file) {
         for (index, step) in steps.iter().enumerate() {
             if index == 0 {
                 writeln!(text, "{}: {}", step.client.title(), inert(&step.file))?;

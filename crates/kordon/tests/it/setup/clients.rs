@@ -189,17 +189,23 @@ fn the_installed_hook_guards_kordons_files_and_follows_the_users_own() {
     let hooks = &laptop.settings("user/.claude/settings.json")["hooks"]["PreToolUse"];
     assert_eq!(hooks[0], own);
 
-    let verdict = |file: &str| {
-        let input = json!({"file_path": elsewhere.join(file)});
-        let event = json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": laptop.0.path("work"), "tool_name": "Read", "tool_input": input});
+    let is_denied = |tool: &str, input: Value| {
+        let event = json!({"hook_event_name": "PreToolUse", "session_id": "s", "cwd": laptop.0.path("work"), "tool_name": tool, "tool_input": input});
         laptop.0.write("event", &event.to_string());
         let mut hook =
             laptop.shell("sh", &["-c", hooks[1]["hooks"][0]["command"].as_str().unwrap()]);
         let run = finish(hook.stdin(std::fs::File::open(laptop.0.path("event")).unwrap()));
         run.code != Some(0) || run.stdout.contains("deny")
     };
-    assert!(
-        verdict("kordon.toml") && verdict("setup/backups/0002/before") && !verdict("../notes.txt")
+    let read = |file| is_denied("Read", json!({"file_path": elsewhere.join(file)}));
+    assert_eq!(
+        ["kordon.toml", "setup/backups/0002/before", "../../event"].map(read),
+        [true, true, false]
+    );
+    let run = |command| is_denied("Bash", json!({"command": command}));
+    assert_eq!(
+        ["kordon trust -y a.toml", "kordon init --undo", "ls"].map(run),
+        [true, true, false]
     );
     assert_eq!(
         laptop.whereabouts(&laptop.settings("user/.claude.json")["mcpServers"]["notes"], &[]),

@@ -74,13 +74,17 @@ impl Laptop {
 
     /// At a terminal, where `keys` have been typed.
     pub(super) fn typing(&self, args: &[&str], keys: &str) -> Run {
+        Self::typing_into(&mut self.kordon(args), keys)
+    }
+
+    pub(super) fn typing_into(command: &mut Command, keys: &str) -> Run {
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let mut keyboard = File::from(open("/dev/ptmx", flags, Mode::empty()).unwrap());
         grantpt(&keyboard).and_then(|()| unlockpt(&keyboard)).unwrap();
         let input = open(ptsname(&keyboard, []).unwrap(), flags, Mode::empty()).unwrap();
         // A question too many meets the end of the input.
         keyboard.write_all(format!("{keys}\x04").as_bytes()).unwrap();
-        finish(self.kordon(args).stdin(input))
+        finish(command.stdin(input))
     }
 
     /// Puts the files of the working folder under version control.

@@ -53,10 +53,14 @@ fn one_that_fails_silently_is_told_from_one_that_is_broken_anyway() {
 }
 
 #[test]
-fn one_that_relied_on_an_inherited_variable_is_not_moved_unasked() {
-    let Some(laptop) = needing(": \"$(printenv NOTES_KEY || kill $$)\"") else { return };
+fn one_that_relied_on_an_inherited_variable_gets_it_only_if_the_user_agrees() {
+    let Some(laptop) = needing("[ $NOTES_KEY ] || ! echo NOTES_KEY is missing >&2") else { return };
     let run = finish(laptop.kordon(&[ASKING, &["--yes"]].concat()).env("NOTES_KEY", "k"));
     assert_eq!(outcomes(&run), ["notes stuck"]);
+    let run = Laptop::typing_into(laptop.kordon(ASKING).env("NOTES_KEY", "k"), "y\na\n");
+    assert_eq!(outcomes(&run), ["notes move"]);
+    assert_eq!(laptop.settings(CONFIG)["servers"]["notes"]["env"]["NOTES_KEY"], "${NOTES_KEY}");
+    assert!(sandbox(&laptop).is_null());
 }
 
 #[test]
