@@ -19,5 +19,7 @@ stage_install() (
   isolated interop/first-use uvx -q --offline --from "$scratch"/dist/*.whl kordon
 
   cargo install -q --locked --debug --root "$scratch/cargo" --git "file://$PWD" --rev "$(git rev-parse HEAD)" kordon
+  # That moved the binary out of the target folder, where later stages want it.
+  cargo build -q --locked --workspace
   isolated interop/first-use "$scratch/cargo/bin/kordon"
 )

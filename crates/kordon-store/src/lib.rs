@@ -31,6 +31,8 @@ pub use response::{Alert, Hold, HoldKind};
 pub use slots::SLOT_LIFETIME;
 pub use tokens::{Token, TokenDigest};
 
+const SERVERS_FOLDER: &str = "server-caches";
+
 /// A handle on the state that all of one user's Kordon processes share.
 #[derive(Debug, Clone)]
 pub struct Store {
@@ -84,6 +86,11 @@ impl Store {
 
     /// The files and folders that hold the state.
     pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        Self::paths_in(&self.folder)
+    }
+
+    /// The same, of a store that is not open.
+    pub fn paths_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
         let names = [
             "key",
             "state.db",
@@ -92,13 +99,14 @@ impl Store {
             "state.db-journal",
             "state.lock",
             "audit",
+            SERVERS_FOLDER,
         ];
-        names.into_iter().map(|name| self.folder.join(name)).chain([self.servers_folder()])
+        names.into_iter().map(|name| folder.join(name))
     }
 
     /// Holds each confined server's own cache.
     pub fn servers_folder(&self) -> PathBuf {
-        self.folder.join("server-caches")
+        self.folder.join(SERVERS_FOLDER)
     }
 
     pub fn keys(&self) -> &Keys {

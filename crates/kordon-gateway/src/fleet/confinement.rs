@@ -77,8 +77,11 @@ impl Link {
         }
         let clients = Machine::this().map(|machine| machine.files()).unwrap_or_default();
         let protected = settings.protected.iter().map(|path| path.as_path().to_owned());
-        // Another file may be in use now, but a later run would obey this one.
-        let usual = Home::locate().ok().and_then(|it| std::path::absolute(it.config_file()).ok());
+        // Another file and store may be in use now, but a later run would obey these.
+        let home = Home::locate().ok();
+        let usual = home
+            .iter()
+            .flat_map(|it| kordon_store::Store::paths_in(it.state()).chain([it.config_file()]));
         let protect: Vec<_> = protected.chain(clients).chain(usual).collect();
         let mut state = core.store.servers_folder();
         state.push(utf8_percent_encode(name, NON_ALPHANUMERIC).to_string());

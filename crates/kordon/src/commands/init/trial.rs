@@ -13,7 +13,7 @@ use kordon_setup::{Newcomer, Plan};
 
 use crate::commands::scan::{setups, start};
 use crate::progress::{self, Progress};
-use crate::{output, prompt};
+use crate::{output, prompt, workspace};
 
 const AT_ONCE: usize = 4;
 /// How the gateway says that the sandbox is to blame.
@@ -85,7 +85,7 @@ pub(crate) fn is_local(server: &Server) -> bool {
 }
 
 pub(crate) fn needs_login(cause: &str) -> bool {
-    cause.contains("answered HTTP 401") || cause.contains("kordon login")
+    cause.contains("kordon login")
 }
 
 async fn try_one(newcomer: &Newcomer, config: &Path) -> Result<Trial> {
@@ -118,7 +118,17 @@ async fn start_one(newcomer: &Newcomer, config: &Path) -> Result<Result<Catalog,
     let servers = [(newcomer.name.clone(), newcomer.server()?)].into();
     let (config, mut gaps) =
         (Config { servers, path: config.into(), ..Config::default() }, Vec::new());
-    let catalog = start::catalogs(config, &mut gaps).await?.pop().unwrap_or_default();
+    let state = tempfile::tempdir()?;
+    // What is installed now is kept, since a client may not wait for that at the first start.
+    if !newcomer.is_from_project {
+        let caches = workspace::store().await?.servers_folder();
+        std::fs::create_dir_all(&caches)?;
+        std::os::unix::fs::symlink(
+            &caches,
+            state.path().join(caches.file_name().unwrap_or_default()),
+        )?;
+    }
+    let catalog = start::catalogs(config, state, &mut gaps).await?.pop().unwrap_or_default();
     let cause = gaps.iter().find_map(|gap| gap.strip_prefix(&format!("{}: ", newcomer.name)));
     Ok(cause.map_or(Ok(catalog), |cause| Err(cause.into())))
 }
@@ -132,18 +142,19 @@ async fn negotiate(newcomer: &mut Newcomer, cause: &str) -> Result<bool> {
         Some(Remedy::Variable(name)) => format!("[a]llow it the variable {name}, "),
         None => String::new(),
     };
-    let answer =
-        prompt::ask(&format!("{offer}switch its sandbox [o]ff, or [L]eave it outside Kordon?"))
-            .await?;
-    match (answer.to_lowercase().as_str(), remedy) {
-        ("a", Some(Remedy::Grant { list, item })) => return Ok(newcomer.grant(&list, &item)),
-        ("a", Some(Remedy::Variable(name))) => {
-            newcomer.set(&["env", &name], format!("${{{name}}}"))
+    let question = format!("{offer}switch its sandbox [o]ff, or [L]eave it outside Kordon?");
+    loop {
+        match (prompt::ask(&question).await?.to_lowercase().as_str(), &remedy) {
+            ("a", Some(Remedy::Grant { list, item })) => return Ok(newcomer.grant(list, item)),
+            ("a", Some(Remedy::Variable(name))) => {
+                newcomer.set(&["env", name], format!("${{{name}}}"))
+            }
+            ("o", _) => newcomer.set(&["sandbox"], "off"),
+            ("l" | "", _) => return Ok(false),
+            _ => continue,
         }
-        ("o", _) => newcomer.set(&["sandbox"], "off"),
-        _ => return Ok(false),
+        return Ok(true);
     }
-    Ok(true)
 }
 
 fn remedy(cause: &str, server: &Server) -> Option<Remedy> {

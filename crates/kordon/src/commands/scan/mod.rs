@@ -108,7 +108,7 @@ impl Scan {
         }
         if starts {
             let trusted = Config::load(Some(path), &Home::locate()?)?;
-            let starting = start::catalogs(trusted, &mut self.gaps);
+            let starting = start::catalogs(trusted, tempfile::tempdir()?, &mut self.gaps);
             let catalogs = progress::during("Starting the servers", starting).await?;
             catalogs.into_iter().for_each(|catalog| self.catalog(path, catalog));
         }

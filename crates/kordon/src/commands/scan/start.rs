@@ -5,15 +5,19 @@ use kordon_config::{Config, starts_kordon};
 use kordon_gateway::Gateway;
 use kordon_scan::Catalog;
 use kordon_store::{PinKind, Store};
+use tempfile::TempDir;
 
 use crate::workspace;
 
-/// Adds to `gaps` what could not be listed.
-pub(crate) async fn catalogs(mut config: Config, gaps: &mut Vec<String>) -> Result<Vec<Catalog>> {
+/// `state` is a scratch folder. Adds to `gaps` what could not be listed.
+pub(crate) async fn catalogs(
+    mut config: Config,
+    state: TempDir,
+    gaps: &mut Vec<String>,
+) -> Result<Vec<Catalog>> {
     config.servers.retain(|_, server| !starts_kordon(server));
     let names: Vec<_> = config.servers.keys().cloned().collect();
     // An empty store shows what is offered now, and looking at a server must not pin it.
-    let state = tempfile::tempdir()?;
     let store = Store::open(state.path()).await?;
     // A look is no reason to run code that the user has not accepted.
     for pin in workspace::store().await?.pins(None).await? {

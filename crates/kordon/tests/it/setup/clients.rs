@@ -137,13 +137,20 @@ fn remote_servers_keep_their_headers_and_a_needed_login_is_named() {
     let servers = json!({"mcpServers": {
         "open": {"type": "http", "url": open.url, "headers": {"X-Team": "blue"}},
         "closed": {"url": closed.url},
+        "keyed": {"url": closed.url, "headers": {"Authorization": "Bearer old"}},
         "socket": {"url": "unix:///run/notes.sock"},
         "off": {"command": "whereabouts", "disabled": true},
     }});
     let laptop = Laptop::with(&[(CURSOR, &servers.to_string())]);
     let run = laptop.run(0, &[INIT, &["--no-hooks", "--json"]]);
-    assert_eq!(outcomes(&run), ["open move", "closed move", "socket skip", "off skip"]);
-    assert!(run.stdout.contains("kordon login closed"), "{run:?}");
+    assert_eq!(
+        outcomes(&run),
+        ["open move", "closed move", "keyed move", "socket skip", "off skip"]
+    );
+    assert!(
+        run.stdout.contains("kordon login closed") && !run.stdout.contains("login keyed"),
+        "{run:?}"
+    );
 
     let entry = &laptop.settings(CURSOR)["mcpServers"]["open"];
     assert_eq!(

@@ -36,7 +36,7 @@ fn one_that_does_not_stays_where_it_is_unless_the_user_widens_its_sandbox() {
     assert_eq!(outcomes(&laptop.typing(ASKING, "y\n\n")), ["notes stuck"]);
     assert_eq!(laptop.snapshot(), before);
 
-    assert_eq!(outcomes(&laptop.typing(ASKING, "y\na\n")), ["notes move"]);
+    assert_eq!(outcomes(&laptop.typing(ASKING, "y\nwhat\na\n")), ["notes move"]);
     assert_eq!(sandbox(&laptop), json!({"read": [laptop.0.path("user/.notes/index")]}));
     assert!(works(&laptop));
 }
@@ -61,6 +61,37 @@ fn one_that_relied_on_an_inherited_variable_gets_it_only_if_the_user_agrees() {
     assert_eq!(outcomes(&run), ["notes move"]);
     assert_eq!(laptop.settings(CONFIG)["servers"]["notes"]["env"]["NOTES_KEY"], "${NOTES_KEY}");
     assert!(sandbox(&laptop).is_null());
+}
+
+#[test]
+fn a_server_keeps_what_it_installed_in_the_trial() {
+    let Some(laptop) =
+        needing("echo >> $XDG_CACHE_HOME/starts; WORD=$(wc -l < $XDG_CACHE_HOME/starts)")
+    else {
+        return;
+    };
+    laptop.run(0, &[&["init", "--yes"]]);
+    let said = laptop.whereabouts(&laptop.settings(CURSOR)["mcpServers"]["notes"], &[]);
+    assert_eq!(said.replace(' ', ""), "user||2");
+}
+
+#[test]
+fn a_server_on_trial_in_the_home_folder_cannot_read_kordons_key() {
+    let laptop = Laptop::with(&[]);
+    let first = "cat ~/state/other && ! cat ~/state/key";
+    let entry =
+        json!({"command": "whereabouts", "args": [laptop.0.path("user")], "env": {"FIRST": first}});
+    laptop.0.write(CURSOR, &list("notes", entry));
+    laptop.0.write("user/state/other", "");
+    if laptop.can_confine() {
+        let mut init = laptop.kordon(&[ASKING, &["--yes"]].concat());
+        let run = finish(init.env("KORDON_HOME", laptop.0.path("user/state")));
+        assert!(laptop.0.path("user/state/key").exists());
+        assert!(
+            outcomes(&run) == ["notes move"] && !run.stdout.contains("does not start"),
+            "{run:?}"
+        );
+    }
 }
 
 #[test]
