@@ -151,6 +151,16 @@ impl Study {
         if validator.is_valid(arguments) {
             return Some(Ok(()));
         }
+        // Models write null for an optional argument that they do not mean to give.
+        let mut given = arguments.clone();
+        let is_declared =
+            |name: &str| self.schema.get("properties").and_then(|it| it.get(name)).is_some();
+        if let Some(given) = given.as_object_mut() {
+            given.retain(|name, value| !(value.is_null() && is_declared(name)));
+        }
+        if validator.is_valid(&given) {
+            return Some(Ok(()));
+        }
         let fault = |error: jsonschema::ValidationError<'_>| {
             format!("arguments{}: {}", error.instance_path(), error.masked())
         };

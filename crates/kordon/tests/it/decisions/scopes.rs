@@ -143,13 +143,15 @@ fn an_argument_can_choose_the_operation() {
 
 #[test]
 fn arguments_must_fit_the_pinned_schema() {
-    let schema = json!({"properties": {"n": {"type": "integer"}}, "required": ["n"], "additionalProperties": false});
+    let schema = json!({"properties": {"n": {"type": "integer"}, "all": {"type": "boolean"}}, "required": ["n"], "additionalProperties": false});
     let tools =
         [("get_item", schema), ("get_other", json!({"$ref": "https://schemas.example/item"}))];
     let rig = Rig::with_schemas(tools, "");
     let client = &mut rig.home.client();
     rig.call(client, "allow", "get_item", json!({"n": 1}));
-    for misfit in [json!({}), json!({"n": "1"}), json!({"n": 1, "more": 2})] {
+    rig.call(client, "allow", "get_item", json!({"n": 1, "all": null}));
+    for misfit in [json!({}), json!({"n": "1"}), json!({"n": null}), json!({"n": 1, "more": null})]
+    {
         assert!(text_of(&rig.call(client, "deny", "get_item", misfit)).contains("schema"));
     }
     rig.call(client, "ask", "get_other", json!({}));
