@@ -16,14 +16,14 @@ export interface Check {
   errorMessage?: string;
 }
 
-const REQUIRED_COUNT = { legacy: 30, modern: 37 };
+const REQUIRED_COUNT = { server: { legacy: 30, modern: 37 }, client: { legacy: 18, modern: 32 } };
 const SCENARIO_TIMEOUT_MS = "10000";
 
-export function requiredScenarios(era: Era): string[] {
+export function requiredScenarios(era: Era, role: "server" | "client" = "server"): string[] {
   const file = import.meta.resolve(`@modelcontextprotocol/conformance/requirements/${REVISION[era]}.yaml`);
-  const { server } = parse(readFileSync(new URL(file), "utf8")) as { server: string[] };
-  assert.equal(server.length, REQUIRED_COUNT[era], `the number of scenarios that ${REVISION[era]} requires`);
-  return server;
+  const names = (parse(readFileSync(new URL(file), "utf8")) as Record<typeof role, string[]>)[role];
+  assert.equal(names.length, REQUIRED_COUNT[role][era], `the number that ${REVISION[era]} requires`);
+  return names;
 }
 
 /** Gives the checks of each required scenario, or of `only`. A scenario that did not run has none. */

@@ -10,6 +10,7 @@ export type Upstream = Command | { url: string; transport?: "sse" };
 
 export class Kordon implements Disposable {
   readonly #binary = binary();
+  readonly #servers: string;
   readonly #home = mkdtempDisposableSync(join(tmpdir(), "kordon-home-"));
 
   /** `policy` holds the settings that every server gets. Most suites test the relay, and grant everything. */
@@ -17,7 +18,17 @@ export class Kordon implements Disposable {
     const tables = Object.entries(servers).map(([name, server]) =>
       [`[servers.${name}]`, ...pairs({ ...server, ...policy }), ""].join("\n"),
     );
-    writeFileSync(join(this.#home.path, "kordon.toml"), tables.join("\n"));
+    this.#servers = tables.join("\n");
+    this.configure({});
+  }
+
+  /** Sets what stands above the servers in `kordon.toml`. */
+  configure(settings: object) {
+    this.write("kordon.toml", [...pairs(settings), this.#servers].join("\n"));
+  }
+
+  write(name: string, text: string) {
+    writeFileSync(join(this.#home.path, name), text);
   }
 
   command(...args: string[]): Command {

@@ -13,6 +13,7 @@ export interface Command {
 export interface Service extends AsyncDisposable {
   /** What the first group of the ready pattern matched. */
   address: string;
+  pid: number | undefined;
   log(): string;
 }
 
@@ -60,6 +61,7 @@ export async function start({ command, args, env }: Command, ready: RegExp): Pro
 
   return {
     address,
+    pid: child.pid,
     log: () => log,
     async [Symbol.asyncDispose]() {
       child.kill("SIGTERM");

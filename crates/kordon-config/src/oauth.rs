@@ -63,10 +63,10 @@ pub enum Grant {
 
 pub type Secret = EnvValue<Template>;
 
-/// The address of an authorization server.
+/// The address of an authorization server, also as it was written.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(try_from = "Url")]
-pub struct Issuer(pub Url);
+#[serde(try_from = "String")]
+pub struct Issuer(pub Url, String);
 
 /// Safe between quotes in a header.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -95,10 +95,9 @@ impl Login {
 }
 
 impl Issuer {
-    /// Without the slash that a URL gains when it has no path.
+    /// Clients compare issuers letter by letter, and a URL gains a slash if it has no path.
     pub fn as_str(&self) -> &str {
-        let text = self.0.as_str();
-        if self.0.path() == "/" { text.trim_end_matches('/') } else { text }
+        &self.1
     }
 }
 
@@ -129,18 +128,21 @@ impl Serve {
     }
 }
 
-impl TryFrom<Url> for Issuer {
+impl TryFrom<String> for Issuer {
     type Error = &'static str;
 
-    fn try_from(url: Url) -> Result<Self, Self::Error> {
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url =
+            Url::parse(&text).map_err(|_| "an issuer is an address that starts with https://")?;
+        let written = text.trim().to_owned();
         let host = kordon_labels::Host::parse(url.host_str().unwrap_or_default());
         let is_local = host.is_ok_and(|host| host.class() == kordon_labels::AddressClass::Loopback);
         match url.scheme() {
             _ if url.path().contains("/.well-known/") || url.query().is_some() => {
                 Err("an issuer is the provider's own address, without `/.well-known/…` or a query")
             }
-            "https" => Ok(Self(url)),
-            "http" if is_local => Ok(Self(url)),
+            "https" => Ok(Self(url, written)),
+            "http" if is_local => Ok(Self(url, written)),
             _ => Err("an issuer must start with https://, unless it is on loopback"),
         }
     }

@@ -225,7 +225,7 @@ impl Grant {
     /// The same grant, no longer renewable, if only a new login will help. It asks the issuer of
     /// this grant, whichever the server names by now.
     pub async fn refresh(&self, site: &Site) -> Result<Self> {
-        let spent = Self { refresh_token: None, ..self.clone() };
+        let spent = Self { refresh_token: None, due: Some(Timestamp::now()), ..self.clone() };
         let Some(token) = &self.refresh_token else { return Ok(spent) };
         let Authority { server, resource, .. } = &self.authority;
         let form =

@@ -320,3 +320,33 @@ async fn a_journal_is_indexed_once_by_whoever_comes_first() {
     assert_eq!(other.prune_audit(Timestamp::MAX).await.unwrap().len(), 1);
     assert!(other.calls(&Filter::default(), 1).await.unwrap().is_empty());
 }
+
+#[tokio::test]
+async fn a_credential_opens_under_its_own_name_and_a_late_writer_loses() {
+    let shared = Shared::new().await;
+    let [one, other] = &shared.stores;
+    let (name, twin) = (one.credential_name(&["a", "bc"]), one.credential_name(&["ab", "c"]));
+    let sealed = one.seal_credential(&name, &ODD).unwrap();
+    assert_eq!(other.open_credential::<String>(&name, &sealed).as_deref(), Some(ODD));
+    assert_eq!(other.open_credential::<String>(&twin, &sealed), None);
+
+    let read = async || other.credential::<i32>(&name).await.unwrap();
+    one.keep_credential(&name, &1, None).await.unwrap();
+    let first = read().await.unwrap();
+    one.replace_credential(&name, &first, &2).await.unwrap();
+    one.replace_credential(&name, &first, &3).await.unwrap();
+    let second = read().await.unwrap();
+    assert_eq!(second.value, 2);
+
+    let take = |store: Store| {
+        let name = name.clone();
+        async move { store.take_credential::<i32>(&name).await.unwrap().is_some() }
+    };
+    assert_eq!(shared.winners(take).await, 1);
+    one.replace_credential(&name, &second, &4).await.unwrap();
+    assert!(read().await.is_none());
+    for (lifetime, is_kept) in [(HOUR, true), (Duration::ZERO, false)] {
+        one.keep_credential(&name, &5, Some(lifetime)).await.unwrap();
+        assert_eq!(read().await.is_some(), is_kept);
+    }
+}

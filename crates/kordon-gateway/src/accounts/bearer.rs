@@ -17,6 +17,8 @@ use crate::listen::page;
 
 /// A logout takes this long to count.
 const LEASE: Duration = Duration::from_millis(500);
+/// Most servers never want a login, and one that does says so at once.
+const ANONYMOUS_LEASE: Duration = Duration::from_secs(30);
 /// Processes would otherwise keep renewing each other's tokens for a server that takes none.
 const RESPITE: Duration = Duration::from_secs(30);
 /// How often a gateway with many users looks for the login of one who is not calling.
@@ -66,14 +68,13 @@ impl Bearer {
         }
     }
 
-    async fn current(&self) -> Result<Option<Arc<Token>>> {
+    async fn read(&self, lease: Duration) -> Result<Option<Arc<Token>>> {
         let read = |_| async { Ok(self.account.kept().await?.and_then(|it| Token::of(it.value))) };
-        Ok(self.token.get(LEASE, read).await?)
+        Ok(self.token.get(lease, read).await?)
     }
 
     async fn reread(&self) -> Result<Option<Arc<Token>>> {
-        self.token.expire();
-        self.current().await
+        self.read(Duration::ZERO).await
     }
 
     fn can_renew(&self, token: Option<&Token>) -> bool {
@@ -145,7 +146,10 @@ impl Bearer {
 impl Credentials for Bearer {
     fn authorization(&self) -> BoxFuture<'_, Result<Option<HeaderValue>, Failure>> {
         Box::pin(async {
-            let token = self.current().await.map_err(failure)?;
+            let token = match self.read(ANONYMOUS_LEASE).await.map_err(failure)? {
+                Some(_) => self.read(LEASE).await.map_err(failure)?,
+                None => None,
+            };
             let header = token.as_ref().map(|token| token.header.clone());
             let is_due = token.as_ref().is_none_or(|token| token.grant.is_due());
             if !is_due || !self.can_renew(token.as_deref()) {

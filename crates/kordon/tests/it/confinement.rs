@@ -65,6 +65,16 @@ fn kordons_files_stay_closed_in_the_working_folder() {
 }
 
 #[test]
+fn a_shared_server_has_a_cache_for_each_user() {
+    let Some(home) = confining(&nosy("s", "")) else { return };
+    let serving = home.serve();
+    let [ann, bob] = ["ann", "bob"].map(|name| serving.caller("/mcp", &home.token(name)));
+    home.write("nosy/attempt", "echo -n x >> $XDG_CACHE_HOME/seen; cat $XDG_CACHE_HOME/seen");
+    let seen = [&ann, &bob, &ann].map(|it| text_of(&it.call("s__try", json!({}))).to_owned());
+    assert_eq!(seen, ["x", "x", "xx"]);
+}
+
+#[test]
 fn a_server_commits_but_leaves_nothing_for_git_to_run() {
     let Some(home) = confining(&nosy("s", "")) else { return };
     make_repository(&home);

@@ -1,1 +1,7 @@
-//! oauth
+//! OAuth towards callers and towards servers, with a scripted issuer.
+
+mod browser;
+mod callers;
+mod issuer;
+mod logins;
+mod sharing;

@@ -82,6 +82,8 @@ fn read_request(stream: &TcpStream) -> Option<Request> {
     Some((head, body))
 }
 
+/// A body that is not JSON becomes a string.
 fn parse(body: &[u8]) -> Value {
-    serde_json::from_slice(body).unwrap_or_default()
+    let text = || (!body.is_empty()).then(|| String::from_utf8_lossy(body)).into();
+    serde_json::from_slice(body).unwrap_or_else(|_| text())
 }
