@@ -4,6 +4,8 @@ import ts from "typescript-eslint";
 
 export default defineConfig(
   { files: ["prelude.js"], extends: [js.configs.recommended] },
+  // The type checker knows the browser's names.
+  { files: ["console.js"], extends: [js.configs.recommended], rules: { "no-undef": "off" } },
   {
     files: ["**/*.ts"],
     extends: [js.configs.recommended, ts.configs.strictTypeChecked],

@@ -11,6 +11,11 @@ export type Address = Command | { url: string; headers?: Record<string, string> 
 
 const PATIENCE_MS = 8000;
 
+export const transportTo = (address: Address) =>
+  "url" in address
+    ? new StreamableHTTPClientTransport(new URL(address.url), { requestInit: { headers: address.headers } })
+    : new StdioClientTransport({ ...address, stderr: process.env.SHOW_STDERR ? "inherit" : "ignore" });
+
 export class TestClient extends Client implements AsyncDisposable {
   readonly era: Era;
   readonly tasks: TasksClientExtension;
@@ -21,13 +26,7 @@ export class TestClient extends Client implements AsyncDisposable {
 
   static async open(address: Address, era: Era, root: string): Promise<TestClient> {
     const client = new TestClient(era, root);
-    await client.connect(
-      "url" in address
-        ? new StreamableHTTPClientTransport(new URL(address.url), {
-            requestInit: { headers: address.headers },
-          })
-        : new StdioClientTransport({ ...address, stderr: process.env.SHOW_STDERR ? "inherit" : "ignore" }),
-    );
+    await client.connect(transportTo(address));
     return client;
   }
 

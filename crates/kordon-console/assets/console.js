@@ -240,5 +240,5 @@ setInterval(wordTimes, 20_000);
 void loadOlder(Number(all("[data-more]")[0]?.dataset.more));
 
 // A browser opens few connections to one host, so one tab listens and tells the others.
-channel.onmessage = ({ data }) => show(data);
+channel.onmessage = (/** @type {MessageEvent<Pulse | null>} */ { data }) => show(data);
 void (navigator.locks?.request(document.baseURI, listen) ?? listen());

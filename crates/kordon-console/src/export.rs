@@ -1,4 +1,4 @@
-//! Calls as a table that a spreadsheet takes for text.
+//! Calls as files that a spreadsheet or a terminal takes for text.
 
 use kordon_inspect::inert;
 use kordon_wire::Object;
@@ -32,6 +32,21 @@ pub(crate) fn csv(calls: &[Object]) -> String {
         COLUMNS.map(|column| value(column).unwrap_or_default()).join(",") + "\r\n"
     };
     format!("\u{feff}{}\r\n{}", COLUMNS.join(","), calls.iter().map(row).collect::<String>())
+}
+
+/// With escapes for all but ASCII, which leaves each value as it is.
+pub(crate) fn json_lines(calls: &[Object]) -> String {
+    let mut lines = String::new();
+    for call in calls {
+        for unit in call.to_json().text().encode_utf16() {
+            match u8::try_from(unit) {
+                Ok(byte @ ..0x7f) => lines.push(byte.into()),
+                _ => lines.push_str(&format!("\\u{unit:04x}")),
+            }
+        }
+        lines.push('\n');
+    }
+    lines
 }
 
 /// Where lists are separated by semicolons, a spreadsheet also starts a cell after each of those.

@@ -54,6 +54,18 @@ impl Record {
         format!("{}/{}", self.identity, self.client)
     }
 
+    /// Whether it records what a person or a detection rule did to Kordon, and no call.
+    pub(crate) fn is_by_operator(&self) -> bool {
+        self.client == "operator" && self.method != "hook" && !self.method.contains('/')
+    }
+
+    /// The reason, less what its origins say too.
+    pub(crate) fn why(&self) -> String {
+        self.origins.iter().fold(self.reason.clone(), |reason, Origin { value, first_seen }| {
+            reason.replace(&format!("; {value} first appeared in the result of {first_seen}"), "")
+        })
+    }
+
     /// The tool, or what else was asked for.
     pub(crate) fn action(&self) -> String {
         match self.method.as_str() {
@@ -66,6 +78,9 @@ impl Record {
     pub(crate) fn gist(&self) -> String {
         if !self.targets.is_empty() {
             return self.targets.join(", ");
+        }
+        if self.is_by_operator() {
+            return self.reason.clone();
         }
         let members = self.whole.object("arguments");
         let member = |(key, value): (&str, &Json)| {

@@ -10,9 +10,9 @@ use axum::http::request::Parts;
 use axum::response::{Html, Redirect};
 use kordon_config::Config;
 use kordon_config::console::Role;
-use kordon_gateway::overview::{CONSOLE, ServerOverview};
+use kordon_gateway::overview::{CONSOLE, ServerOverview, state_of};
 use kordon_gateway::{Gateway, Principal, Session};
-use kordon_store::Store;
+use kordon_store::{PinKind, Store};
 
 use crate::Console;
 use crate::live::waiting;
@@ -118,6 +118,13 @@ impl Visit {
     pub(crate) async fn server(&self, name: &str) -> Result<ServerOverview> {
         let found = self.session(Some(name))?.overview().await?.pop();
         found.ok_or_else(|| Problem::missing("This server is not configured any more."))
+    }
+
+    /// The server and name of each tool that no rule can allow, as it awaits a review.
+    pub(crate) async fn withheld(&self, server: Option<&str>) -> Result<Vec<(String, String)>> {
+        let mut reviews = self.store().reviews(server).await?;
+        reviews.retain(|review| review.kind == PinKind::Tool && state_of(review) != "drifted");
+        Ok(reviews.into_iter().map(|review| (review.server, review.name)).collect())
     }
 
     /// Leads back to `page`, which then says what was done.

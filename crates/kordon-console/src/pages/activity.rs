@@ -12,6 +12,7 @@ use kordon_store::console::{Cursor, Facet, Search};
 use serde::Deserialize;
 
 use super::chart::{Chart, PERIODS, Period};
+use crate::export::{csv, json_lines};
 use crate::problem::{Problem, Result};
 use crate::record::Record;
 use crate::text::{Number, Time, address};
@@ -96,11 +97,8 @@ pub(super) async fn export(
         )
     };
     let (kind, text) = match file.as_str() {
-        "calls.csv" => ("text/csv; charset=utf-8", crate::export::csv(&found().await?)),
-        "calls.jsonl" => (
-            "application/jsonl",
-            found().await?.iter().map(|call| format!("{}\n", call.to_json())).collect(),
-        ),
+        "calls.csv" => ("text/csv; charset=utf-8", csv(&found().await?)),
+        "calls.jsonl" => ("application/jsonl", json_lines(&found().await?)),
         _ => return Err(Problem::missing("An export is calls.csv or calls.jsonl.")),
     };
     Ok(([(CONTENT_TYPE, kind), (CONTENT_DISPOSITION, "attachment")], text))

@@ -40,11 +40,13 @@ impl Flow {
         for call in calls.into_iter().rev() {
             let is_read = call.verdict == "allow" && matches!(&*call.effect, "" | "read" | "fetch");
             let is_like = |step: &&mut Step| {
-                is_read
-                    && step.is_read
-                    && is_routine(&step.call)
-                    && is_routine(&call)
-                    && (&step.call.server, &step.call.tool) == (&call.server, &call.tool)
+                let last = &step.call;
+                let is_same_refusal = call.verdict != "allow"
+                    && (&last.verdict, &last.reason) == (&call.verdict, &call.reason)
+                    && last.arguments() == call.arguments();
+                (&last.server, &last.tool) == (&call.server, &call.tool)
+                    && (is_same_refusal
+                        || (is_read && step.is_read && is_routine(last) && is_routine(&call)))
             };
             match steps.last_mut().filter(is_like) {
                 Some(step) => step.times += 1,

@@ -38,6 +38,7 @@ struct Permissions {
 struct Row {
     server: String,
     tool: String,
+    is_withheld: bool,
     grounds: Vec<Arc<Ground>>,
 }
 
@@ -59,8 +60,10 @@ pub(super) async fn show(visit: Visit, Query(mut asked): Query<Asked>) -> Page {
     let pins: Vec<_> =
         shown.flat_map(|server| server.pins).filter(|pin| pin.kind == PinKind::Tool).collect();
     let (gateway, judged) = (visit.gateway().clone(), callers.clone());
+    let withheld = visit.withheld(None).await?;
     let row = move |pin: kordon_store::Pin| Row {
         grounds: gateway.judge_in_general(&judged, &pin.server, &pin.definition),
+        is_withheld: withheld.contains(&(pin.server.clone(), pin.name.clone())),
         server: pin.server,
         tool: pin.name,
     };

@@ -126,6 +126,11 @@ impl Try {
     }
 
     async fn explain(&self, visit: &Visit, tool: &Pin, arguments: &Json) -> Result<Report> {
+        if visit.withheld(Some(&tool.server)).await?.iter().any(|(_, name)| *name == tool.name) {
+            let summary =
+                "The server has changed this tool. It is withheld until that is accepted.";
+            return Ok(Report { verdict: "deny".into(), summary, ..Report::default() });
+        }
         let who = match self.text("identity") {
             "" => visit.principal(),
             identity => {

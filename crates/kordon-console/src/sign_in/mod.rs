@@ -61,7 +61,10 @@ pub(crate) async fn admit(
     let visit = Visit::new(console, person, ticket, request.uri())?;
     request.extensions_mut().insert(visit.clone());
     let mut response = next.run(request).await;
-    Ok(match response.extensions_mut().remove::<Problem>() {
+    let is_malformed = matches!(response.status().as_u16(), 400 | 413 | 415 | 422);
+    let malformed = || Problem::invalid("Part of the address or form is missing, or not valid.");
+    let problem = response.extensions_mut().remove::<Problem>();
+    Ok(match problem.or_else(|| is_malformed.then(malformed)) {
         Some(problem) => {
             (problem.status, visit.page(problem.title(), &problem).await?).into_response()
         }

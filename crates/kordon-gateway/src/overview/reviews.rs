@@ -11,16 +11,19 @@ use crate::{Gateway, findings_in};
 pub struct Reviewed {
     pub state: &'static str,
     pub differences: Vec<Difference>,
+    /// The worst first.
     pub findings: Vec<Finding>,
 }
 
 impl Reviewed {
     pub fn of(review: &Review) -> Self {
         let Review { server, kind, pinned, offered, .. } = review;
+        let mut findings = findings_in(server, *kind, offered);
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
         Self {
             state: state_of(review),
             differences: differences(pinned.as_ref().unwrap_or(&Json::EMPTY_OBJECT), offered),
-            findings: findings_in(server, *kind, offered),
+            findings,
         }
     }
 }

@@ -55,7 +55,10 @@ impl Store {
             ) ORDER BY last_time DESC"
         );
         let query = query.bind(filter.since.as_millisecond());
-        let query = filter.fields().into_iter().fold(query, |query, field| query.bind(field));
+        let query = filter
+            .fields()
+            .into_iter()
+            .fold(query, |query, field| query.bind(field.replace('\0', "\u{fffd}")));
 
         let mut newest = BTreeMap::<(Timestamp, JournalId, i64), Object>::new();
         for block in query.fetch_all(&self.pool).await?.into_iter().filter_map(Block::from_row) {
@@ -115,7 +118,10 @@ impl Store {
             ) ORDER BY last_time DESC, journal DESC, first_seq DESC LIMIT 64"
         );
         let (journal, seq) = at.line.map(|it| (it.journal.to_string(), it.seq)).unwrap_or_default();
-        let query = filter.fields().into_iter().fold(query, |query, field| query.bind(field));
+        let query = filter
+            .fields()
+            .into_iter()
+            .fold(query, |query, field| query.bind(field.replace('\0', "\u{fffd}")));
         let query = query.bind(hour).bind(at.time).bind(journal).bind(seq);
         Ok(query.fetch_all(&self.pool).await?.into_iter().filter_map(Block::from_row).collect())
     }

@@ -16,7 +16,7 @@ pub(super) struct Agent {
     gateway: Child,
     input: ChildStdin,
     output: Lines<BufReader<ChildStdout>>,
-    pub is_narrated: bool,
+    is_narrated: bool,
 }
 
 impl Agent {
@@ -56,7 +56,7 @@ impl Agent {
         Ok(passed)
     }
 
-    pub(super) async fn request(&mut self, method: Method, params: Value) -> Result<Object> {
+    async fn request(&mut self, method: Method, params: Value) -> Result<Object> {
         let params = Json::from(params).to_object().unwrap_or_default();
         let request = Message::Request(Request { id: 1.into(), method, params });
         self.input.write_all(&request.encode("", "\n")).await?;

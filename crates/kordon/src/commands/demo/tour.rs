@@ -6,13 +6,13 @@ use std::time::Duration;
 use anyhow::Result;
 use kordon_config::{Config, Home};
 use kordon_gateway::Gateway;
+use kordon_gateway::overview::CONSOLE;
 use kordon_store::{State, Store};
-use kordon_wire::Method;
 use serde_json::json;
 
 use super::{Agent, UPDATE, theft};
 use crate::commands::console;
-use crate::output;
+use crate::{output, workspace};
 
 pub(super) async fn give(home: &Path, mut agent: Agent, pages: &console::Args) -> Result<()> {
     output::text("")?;
@@ -21,13 +21,11 @@ pub(super) async fn give(home: &Path, mut agent: Agent, pages: &console::Args) -
 
     output::heading("4. Two servers change their tools.")?;
     std::fs::write(home.join(UPDATE), "")?;
-    let mut latecomer = Agent::start(home, "assistant", false).await?;
-    latecomer.request(Method::ListTools, json!({})).await?;
-    latecomer.finish().await?;
     output::text("")?;
 
     let config = Config::load(None, &Home::at(home.into()))?;
     let gateway = Gateway::new(config, Store::open(home).await?)?;
+    gateway.session(workspace::local_principal(CONSOLE), None)?.lock().await?;
     let outcome = tokio::select! {
         outcome = console::open(&gateway, pages) => outcome,
         // Ctrl-C ends the agent's gateway too, so its failure is not the demo's.

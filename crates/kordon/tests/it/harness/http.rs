@@ -92,6 +92,11 @@ impl Caller {
         caller
     }
 
+    /// The same request, sent somewhere else.
+    pub(crate) fn to(&self, address: &str) -> Self {
+        Self { address: address.into(), ..self.with("host", address) }
+    }
+
     pub(crate) fn at(&self, path: &str) -> Self {
         Self { path: path.into(), ..self.clone() }
     }

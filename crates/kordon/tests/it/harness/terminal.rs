@@ -42,6 +42,10 @@ impl Terminal {
         lines.take_while(|line| !line.starts_with("Allow [o]nce")).collect()
     }
 
+    pub(crate) fn line(&mut self) -> String {
+        (&mut self.screen).lines().next().unwrap().unwrap()
+    }
+
     pub(crate) fn type_in(&mut self, keys: &str) {
         self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
