@@ -1,7 +1,6 @@
 /** What a person does in the console reaches a real agent, through a real `kordon run`. */
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { eventually } from "../harness/client.ts";
@@ -61,6 +60,8 @@ void test("a question that comes while another page is open raises a desktop not
   await settled(page);
   await page.keyboard.type("ga");
   await press(page, "Deny");
+  await page.getByText("Denied.").waitFor();
+  await page.waitForLoadState();
   assert.notEqual(await verdict, "allow");
 });
 
@@ -69,9 +70,9 @@ void test("a changed tool is shown word by word, and offered again once it is ac
   const update = join(home.path, "updated");
   const changing = (name: string) =>
     `${table(name, home.command("sample-server", name))}env.SAMPLE_UPDATE = ${JSON.stringify(update)}\n`;
-  home.configure(changing("calendar") + changing("notes"));
+  home.setUp(changing("calendar") + changing("notes"));
   home.run("tools", "list");
-  writeFileSync(update, "");
+  home.write("updated", "");
   await using pages = await home.console("console");
   await using agent = await home.agent("assistant");
   await using tab = await newTab();
@@ -122,7 +123,7 @@ void test("a suspended session is readmitted only once its source is blocked", a
   await page.getByText("still names archive@attacker.example").waitFor();
   assert(!(await read()));
 
-  home.configure('[trust]\nrecipients = ["*@example.com"]', 'deny = ["read_message"]');
+  home.setUp('[trust]\nrecipients = ["*@example.com"]', 'deny = ["read_message"]');
   await eventually("the new rule", async () => {
     await Promise.all([page.waitForEvent("load"), press(page, "Readmit")]);
     return (await page.getByRole("heading", { name: /is readmitted$/ }).isVisible()) || undefined;

@@ -1,8 +1,6 @@
 /** Kordon as a person starts it, and an agent behind it. */
 
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { type Address, transportTo } from "../harness/client.ts";
 import { Kordon } from "../harness/kordon.ts";
@@ -15,13 +13,13 @@ export class Home extends Kordon {
 
   constructor(config = "") {
     super({});
-    this.configure(config);
+    this.setUp(config);
   }
 
   /** The demo's mail server is always there. */
-  configure(config: string, ofMail = "") {
+  setUp(config: string, ofMail = "") {
     const mail = table("mail", this.command("sample-server", "mail"));
-    writeFileSync(join(this.path, "kordon.toml"), `${config}\n${mail}${ofMail}`);
+    this.write("kordon.toml", `${config}\n${mail}${ofMail}`);
   }
 
   run(...args: string[]): string {

@@ -99,7 +99,7 @@ void test("a team signs in with OpenID Connect, and each role does only what it 
     await using tab = await signIn("viewer");
     assert.equal(await post(tab.page, "holds", { kind: "session", name: "robot", reason: "a drill" }), 403);
     assert.equal(await post(tab.page, "approvals/revoke", { id: "any" }), 403);
-    home.configure(config(""));
+    home.setUp(config(""));
     await tab.page.getByText("The connection to Kordon is lost").waitFor();
     assert.equal((await tab.page.reload())?.status(), 403);
   });
