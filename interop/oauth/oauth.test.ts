@@ -9,7 +9,16 @@ import {
   StreamableHTTPClientTransport,
   UnauthorizedError,
 } from "@modelcontextprotocol/client";
-import { createRemoteJWKSet, generateKeyPair, type JWTPayload, jwtVerify, SignJWT, UnsecuredJWT } from "jose";
+import {
+  createRemoteJWKSet,
+  exportJWK,
+  exportPKCS8,
+  generateKeyPair,
+  type JWTPayload,
+  jwtVerify,
+  SignJWT,
+  UnsecuredJWT,
+} from "jose";
 import { eventually, TestClient } from "../harness/client.ts";
 import { type Era, ERAS, REVISION } from "../harness/eras.ts";
 import { Kordon } from "../harness/kordon.ts";
@@ -19,6 +28,7 @@ import { listen, type Options, startProvider } from "./provider.ts";
 
 const USERS = { ann: ["staff"], bob: ["staff"], eve: [] };
 const CALLBACK = "http://127.0.0.1:1/callback";
+const UNATTENDED = { grant_types: ["client_credentials"], response_types: [], redirect_uris: [] };
 const STAFF_ONLY = `forbid (principal, action, resource)
   unless { principal in Group::"corp:staff" && context.scopes.contains("mcp") };`;
 
@@ -190,8 +200,20 @@ await test("one login serves three processes while the provider rotates its refr
 await test("client credentials need no person", async () => {
   await using cleanup = new AsyncDisposableStack();
   const own = { client_id: "nightly", client_secret: "for-tests" };
-  const clients = [{ ...own, grant_types: ["client_credentials"], response_types: [], redirect_uris: [] }];
+  const clients = [{ ...own, ...UNATTENDED }];
   const { kordon } = await startWorld(cleanup, { clients }, { grant: "client_credentials", ...own });
   const client = cleanup.use(await TestClient.open(kordon.command("run"), "legacy", "file:///"));
   assert.equal(await say(client, "notes__whoami"), "nightly");
+});
+
+await test("a private key stands in for a secret", async () => {
+  await using cleanup = new AsyncDisposableStack();
+  const { privateKey, publicKey } = await generateKeyPair("ES256", { extractable: true });
+  const client_id = "nightly";
+  const registered = { client_id, jwks: { keys: [await exportJWK(publicKey)] }, ...UNATTENDED };
+  const clients = [{ ...registered, token_endpoint_auth_method: "private_key_jwt" as const }];
+  const oauth = { grant: "client_credentials", client_id, private_key: await exportPKCS8(privateKey) };
+  const { kordon } = await startWorld(cleanup, { clients }, oauth);
+  const client = cleanup.use(await TestClient.open(kordon.command("run"), "modern", "file:///"));
+  assert.equal(await say(client, "notes__whoami"), client_id);
 });

@@ -7,13 +7,14 @@ use kordon_policy::{Ground, Outcome};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Account, Result, Turn};
+use super::{Account, AccountError, Result, Turn};
 
 /// How long a server's last challenge shapes the next login.
 const CHALLENGE_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
 /// Kept apart, so that a call for a login does not displace a call for more scopes.
 const CHALLENGE: &str = "challenge";
 const LACK: &str = "lack";
+const ISSUER: &str = "issuer";
 const SAVE_ATTEMPTS: u32 = 10;
 
 /// A login that waits for the browser. What holds for an [`Attempt`] holds for it.
@@ -52,14 +53,13 @@ impl Account {
         let PendingLogin { attempt, authority, registered } = login;
         let grant = authority.finish(&self.site, &attempt, registered, query).await?;
         self.core.store.keep_credential(&self.personal_mark(), &(), None).await?;
-        self.core.store.keep_credential(&self.name("grant"), &grant, None).await?;
+        self.keep(&grant).await?;
         self.note("login", &grant);
         Ok(())
     }
 
     pub async fn log_in_unattended(&self) -> Result<()> {
-        let grant = self.authority().await?.client_credentials(&self.site).await?;
-        Ok(self.core.store.keep_credential(&self.name("grant"), &grant, None).await?)
+        self.keep(&self.authority().await?.client_credentials(&self.site).await?).await
     }
 
     /// Returns `None` if there was no login, and else whether its issuer revoked it too.
@@ -118,6 +118,14 @@ impl Account {
             challenge = self.heard(CHALLENGE).await?;
         }
         let mut authority = self.site.authority(&challenge).await?;
+        let known = self.core.store.credential::<String>(&self.name_for("", ISSUER)).await?;
+        if let Some(known) = known.filter(|known| known.value != authority.issuer()) {
+            return Err(AccountError::Unfit(format!(
+                "its `oauth.client_id` belongs to {:?}, but it now names another issuer; set \
+                 `oauth.issuer` if that is right",
+                known.value
+            )));
+        }
         if self.site.login.scopes.is_none() {
             let earlier = self.grant().await?.map(|grant| grant.authority);
             let earlier = earlier.filter(|earlier| earlier.issuer() == authority.issuer());
@@ -125,6 +133,16 @@ impl Account {
             authority.widen(self.heard(LACK).await?.scopes);
         }
         Ok(authority)
+    }
+
+    /// A configured client stays with its first issuer, so the server cannot redirect its secret.
+    async fn keep(&self, grant: &Grant) -> Result<()> {
+        let store = &self.core.store;
+        if self.site.login.client_id.is_some() {
+            let name = self.name_for("", ISSUER);
+            store.keep_credential(&name, &grant.authority.issuer(), None).await?;
+        }
+        Ok(store.keep_credential(&self.name("grant"), grant, None).await?)
     }
 
     async fn heard(&self, what: &str) -> Result<Challenge> {

@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use super::browser::GATEWAY;
 use super::issuer::{Issuer, jwt, overlaid, segment};
-use crate::harness::{ALLOW_ALL, Caller, Home, Mock, Serving, eventually, tool, verdict_of};
+use crate::harness::{
+    ALLOW_ALL, Caller, Home, Mock, Serving, eventually, notify, text_of, text_result, tool,
+    verdict_of,
+};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 
@@ -164,6 +167,34 @@ fn a_session_outlasts_a_token_but_a_stream_does_not() {
     assert_eq!(session.request("ping", json!({})).status, 200);
     let bob = format!("Bearer {}", issuer.sign(claims(json!({"sub": "bob"}))));
     assert_eq!(session.with("authorization", &bob).request("ping", json!({})).status, 404);
+}
+
+#[test]
+fn a_call_outlasts_its_token() {
+    let (issuer, (release, released)) = (Issuer::new(), std::sync::mpsc::channel());
+    let released = std::sync::Mutex::new(released);
+    let server = Mock::scripted([tool("slow", &[])], move |message, stream| {
+        let token = message["params"]["_meta"].get("progressToken")?;
+        notify(stream, "notifications/progress", json!({"progressToken": token, "progress": 1}));
+        released.lock().unwrap().recv().ok()
+    });
+    let provider = issuer.provider("corp", "audience = 'kordon'");
+    let home = Home::new(&(provider + &server.config("s", ALLOW_ALL)));
+    let serving = home.serve();
+    let lasting = |seconds: i64| {
+        let expiry = jiff::Timestamp::now().as_second() + seconds;
+        format!("Bearer {}", issuer.sign(claims(json!({"aud": "kordon", "exp": expiry}))))
+    };
+    let session =
+        serving.caller("/mcp", "").with("authorization", &lasting(600)).in_session(json!({}));
+    let brief = session.with("authorization", &lasting(4));
+    let mut call =
+        brief.request("tools/call", json!({"name": "s__slow", "_meta": {"progressToken": 1}}));
+    assert_eq!(call.message()["method"], "notifications/progress");
+    // A stream that ends later shows that the call's would have ended by now.
+    assert!(session.with("authorization", &lasting(6)).send("GET", "").text().is_some());
+    release.send(text_result("done")).unwrap();
+    assert_eq!(text_of(&call.result()), "done");
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub(super) struct State {
     /// The seed of its signing key.
     pub key: u8,
     pub is_down: bool,
+    /// The issuer that its server names in its place.
+    pub successor: Option<String>,
     /// Each with the authorization request, and its `user`.
     pub access_tokens: HashMap<String, Form>,
     pub refresh_tokens: HashMap<String, Form>,
@@ -78,7 +80,8 @@ impl Issuer {
         Remote::new(move |head, message| {
             if head.0[0].contains("/.well-known/oauth-protected-resource") {
                 let resource = format!("http://{}/mcp", head.get("host")?);
-                let document = json!({"resource": resource, "authorization_servers": [issuer.url]});
+                let named = issuer.state().successor.clone().unwrap_or(issuer.url.clone());
+                let document = json!({"resource": resource, "authorization_servers": [named]});
                 return Some(respond(200, &[], document));
             }
             let token = head.get("authorization").unwrap_or_default().replace("Bearer ", "");

@@ -171,7 +171,7 @@ fn a_token_does_not_follow_its_server_to_another_address() {
 }
 
 #[test]
-fn client_credentials_need_no_login_and_are_renewed() {
+fn client_credentials_need_no_login_and_go_to_one_issuer_only() {
     let table = |secret| {
         format!(
             "oauth = {{ grant = 'client_credentials', client_id = 'ci', client_secret = '{secret}' }}"
@@ -185,6 +185,12 @@ fn client_credentials_need_no_login_and_are_renewed() {
     issuer.state().access_tokens.clear();
     assert_eq!(say(&mut client, "whoami"), "ci");
     assert_eq!(issuer.saw("/token").len(), 2);
+
+    let other = Issuer::new();
+    issuer.state().successor = Some(other.url.clone());
+    issuer.state().access_tokens.clear();
+    assert!(say(&mut client, "whoami").contains("set `oauth.issuer`"));
+    assert!(other.saw("/token").is_empty());
 
     let (_issuer, _server, home) = world(&table("wrong"));
     assert!(say(&mut home.client(), "whoami").contains("invalid_grant"));
