@@ -8,7 +8,7 @@ use kordon_store::console::{HOUR, Verdicts};
 /// The height of the drawing.
 const TOP: f64 = 100.0;
 /// One refusal among a million calls still shows.
-const LEAST: f64 = 3.0;
+const LEAST: f64 = 1.0;
 
 pub(super) const PERIODS: [Period; 4] = [
     Period { name: "day", words: "Last 24 hours", bars: 24, hours_a_bar: 1 },
