@@ -1,4 +1,4 @@
-//! The least that a 2026-07-28 server can be, so that the hop in front of it is what gets measured.
+//! The least that a server can be, so that the hop in front of it is what gets measured.
 
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use crate::messages::{REVISION, TOOL};
-use crate::text;
+use crate::text::Text;
 
 pub(crate) async fn serve_http() -> Result<()> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
@@ -48,8 +48,11 @@ async fn respond(
     backend: Arc<Backend>,
     request: hyper::Request<Incoming>,
 ) -> Result<hyper::Response<Full<Bytes>>> {
-    let body = request.into_body().collect().await?.to_bytes();
     let response = hyper::Response::builder();
+    if request.method() != hyper::Method::POST {
+        return Ok(response.status(405).body(Full::default())?);
+    }
+    let body = request.into_body().collect().await?.to_bytes();
     Ok(match backend.answer(&body)? {
         Some(reply) => response.header(CONTENT_TYPE, "application/json").body(reply.into())?,
         None => response.status(202).body(Full::default())?,
@@ -58,8 +61,8 @@ async fn respond(
 
 #[derive(Default)]
 struct Backend {
-    /// The encoded result for each size.
-    results: Mutex<HashMap<usize, String>>,
+    /// Already encoded.
+    results: Mutex<HashMap<Arguments, String>>,
 }
 
 impl Backend {
@@ -71,15 +74,17 @@ impl Backend {
         let reply =
             |key, value: &str| format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"{key}\":{value}}}\n");
         Ok(Some(match (method, params.and_then(|params| params.arguments)) {
-            ("tools/call", Some(Arguments { size })) => {
+            ("tools/call", Some(arguments)) => {
                 let mut results = self.results.lock().unwrap_or_else(PoisonError::into_inner);
                 reply(
                     "result",
-                    results.entry(size).or_insert_with(|| call_result(size).to_string()),
+                    results.entry(arguments).or_insert_with(|| call_result(arguments).to_string()),
                 )
             }
             ("tools/list", _) => reply("result", &tool_list().to_string()),
             ("server/discover", _) => reply("result", &discovery().to_string()),
+            ("initialize", _) => reply("result", &greeting().to_string()),
+            ("ping", _) => reply("result", "{}"),
             _ => reply("error", r#"{"code":-32601,"message":"Method not found"}"#),
         }))
     }
@@ -97,13 +102,23 @@ struct Params {
     arguments: Option<Arguments>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
 struct Arguments {
+    style: Text,
     size: usize,
 }
 
-fn call_result(size: usize) -> Value {
-    json!({"resultType": "complete", "content": [{"type": "text", "text": text::of_size(size)}]})
+fn call_result(Arguments { style, size }: Arguments) -> Value {
+    json!({"resultType": "complete", "content": [{"type": "text", "text": style.of_size(size)}]})
+}
+
+/// For gateways that speak only the legacy protocol to their servers.
+fn greeting() -> Value {
+    json!({
+        "protocolVersion": "2025-11-25",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "kordon-bench", "version": "1"},
+    })
 }
 
 fn discovery() -> Value {
@@ -124,8 +139,8 @@ fn tool_list() -> Value {
             "annotations": {"readOnlyHint": true, "openWorldHint": false},
             "inputSchema": {
                 "type": "object",
-                "properties": {"topic": {"type": "string"}, "size": {"type": "integer"}},
-                "required": ["topic", "size"],
+                "properties": {"topic": {"type": "string"}, "style": {"type": "string"}, "size": {"type": "integer"}},
+                "required": ["topic", "style", "size"],
             },
         }],
     })

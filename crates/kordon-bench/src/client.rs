@@ -1,6 +1,7 @@
 //! One connection that makes one checked request at a time.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -13,61 +14,71 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::process::{ChildStdin, ChildStdout};
 
-use crate::messages::{Probe, REVISION, TOOL};
+use crate::messages::{Probe, REVISION, list_request, tool_in};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The server's name in Kordon's configuration. The other targets ignore the path.
+/// The server's name in a gateway's configuration.
 pub(crate) const SERVER: &str = "bench";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Endpoint {
     pub(crate) address: SocketAddr,
-    pub(crate) token: String,
+    pub(crate) path: String,
+    /// `Authorization` headers, which requests take in turn.
+    pub(crate) bearers: Arc<[String]>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Client {
-    Http { sender: SendRequest<Full<Bytes>>, host: String, bearer: String },
+    Http { sender: SendRequest<Full<Bytes>>, host: String, endpoint: Endpoint },
     Stdio { input: ChildStdin, output: BufReader<ChildStdout> },
 }
 
 impl Client {
-    pub(crate) async fn http(Endpoint { address, token }: &Endpoint) -> Result<Self> {
-        let stream = TcpStream::connect(address).await?;
+    pub(crate) async fn http(endpoint: &Endpoint) -> Result<Self> {
+        let stream = TcpStream::connect(endpoint.address).await?;
         stream.set_nodelay(true)?;
         let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
         tokio::spawn(connection);
-        Ok(Self::Http { sender, host: address.to_string(), bearer: format!("Bearer {token}") })
+        Ok(Self::Http { sender, host: endpoint.address.to_string(), endpoint: endpoint.clone() })
     }
 
     pub(crate) fn stdio(input: ChildStdin, output: ChildStdout) -> Self {
         Self::Stdio { input, output: BufReader::with_capacity(128 * 1024, output) }
     }
 
+    /// The name under which the target lists the server's tool.
+    pub(crate) async fn find_tool(&mut self) -> Result<String> {
+        let exchange = self.exchange(0, None, list_request());
+        tool_in(&tokio::time::timeout(REPLY_TIMEOUT, exchange).await.context("no reply")??)
+    }
+
     /// Gives the time until the reply had arrived, which leaves out checking it.
     pub(crate) async fn ask(&mut self, probe: &Probe, id: u64) -> Result<Duration> {
         let request = probe.request(id);
         let start = Instant::now();
-        let exchange = self.exchange(probe.method, request);
+        let exchange = self.exchange(id, Some(&probe.tool), request);
         let reply = tokio::time::timeout(REPLY_TIMEOUT, exchange).await.context("no reply")??;
         let latency = start.elapsed();
         probe.check(id, &reply)?;
         Ok(latency)
     }
 
-    async fn exchange(&mut self, method: &str, body: String) -> Result<Bytes> {
+    /// Without a tool, the request is for the list of them.
+    async fn exchange(&mut self, id: u64, tool: Option<&str>, body: String) -> Result<Bytes> {
         match self {
-            Self::Http { sender, host, bearer } => {
-                let mut request = hyper::Request::post(format!("/mcp/{SERVER}"))
+            Self::Http { sender, host, endpoint: Endpoint { path, bearers, .. } } => {
+                let bearer = bearers.get(id as usize % bearers.len()).context("no token")?;
+                let mut request = hyper::Request::post(path.as_str())
                     .header(HOST, host.as_str())
                     .header(AUTHORIZATION, bearer.as_str())
                     .header(CONTENT_TYPE, "application/json")
                     .header(ACCEPT, "application/json, text/event-stream")
                     .header("mcp-protocol-version", REVISION)
-                    .header("mcp-method", method);
-                if method == "tools/call" {
-                    request = request.header("mcp-name", TOOL);
+                    .header("mcp-method", tool.map_or("tools/list", |_| "tools/call"));
+                if let Some(tool) = tool {
+                    request = request.header("mcp-name", tool);
                 }
                 sender.ready().await?;
                 let (head, body) =

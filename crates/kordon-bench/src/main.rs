@@ -1,11 +1,11 @@
-//! Measures what Kordon adds to a tool call, beside a plain nginx hop. Linux only.
+//! Measures what Kordon adds to a tool call, beside a plain nginx hop and other gateways. Linux only.
 
 mod backend;
 mod client;
 mod load;
 mod messages;
-mod nginx;
 mod options;
+mod peers;
 mod process;
 mod report;
 mod round;
@@ -49,7 +49,7 @@ async fn start(options: &Options) -> Result<()> {
 
 async fn run(options: &Options) -> Result<()> {
     let targets = options.targets_with_baselines();
-    let rig = Rig::new(options)?;
+    let rig = Rig::new(options).await?;
     let mut samples = Vec::new();
     // Targets take turns within a round, so that a noisy spell falls on all of them.
     for number in 1..=options.rounds {

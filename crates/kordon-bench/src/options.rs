@@ -7,16 +7,32 @@ use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 
 use crate::target::Target;
+use crate::text::Text;
 
-/// Measures what Kordon adds to a tool call, beside a plain nginx hop.
+/// Measures what Kordon adds to a tool call, beside a plain nginx hop and other gateways.
 #[derive(Debug, Parser)]
 pub(crate) struct Options {
     /// The kordon binary [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     kordon: Option<PathBuf>,
     /// What to measure; the direct connection that each is compared with is always added
-    #[arg(long, value_delimiter = ',', default_value = "nginx,kordon,kordon-stdio")]
+    #[arg(long, value_delimiter = ',', default_value = "nginx,mcp-proxy,kordon,kordon-stdio")]
     targets: Vec<Target>,
+    /// Another gateway, as a command that listens on $PORT and relays to the URL in $BACKEND
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) peer: Option<String>,
+    /// The path of that gateway's endpoint
+    #[arg(long, value_name = "PATH", default_value = "/mcp")]
+    pub(crate) peer_path: String,
+    /// How many identities take turns to call Kordon
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    pub(crate) identities: u32,
+    /// An empty PostgreSQL database for Kordon's state
+    #[arg(long, value_name = "URL")]
+    pub(crate) database: Option<String>,
+    /// The kind of text in the result
+    #[arg(long, default_value = "prose")]
+    pub(crate) text: Text,
     /// Lengths of the result's text, in bytes
     #[arg(long, value_delimiter = ',', default_value = "200,65536")]
     pub(crate) sizes: Vec<usize>,
@@ -48,7 +64,8 @@ pub(crate) enum Backend {
 
 impl Options {
     pub(crate) fn targets_with_baselines(&self) -> Vec<Target> {
-        let mut all: Vec<_> = self.targets.iter().flat_map(|&one| [one.baseline(), one]).collect();
+        let chosen = self.targets.iter().copied().chain(self.peer.as_ref().map(|_| Target::Peer));
+        let mut all: Vec<_> = chosen.flat_map(|one| [one.baseline(), one]).collect();
         all.sort();
         all.dedup();
         all

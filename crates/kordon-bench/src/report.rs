@@ -14,6 +14,8 @@ pub(crate) struct Row {
     size: usize,
     cpu_us_per_call: Option<f64>,
     cpu_ratio_to_nginx: Option<f64>,
+    /// To whichever other gateway took the least.
+    cpu_ratio_to_peer: Option<f64>,
     calls_per_second: Option<f64>,
     p50_us: Option<f64>,
     added_p50_us: Option<f64>,
@@ -31,10 +33,10 @@ pub(crate) fn summarise(samples: &[Sample]) -> Vec<Row> {
 
 pub(crate) fn table(rows: &[Row]) -> String {
     let headings = [
-        "bytes", "CPU µs", "× nginx", "calls/s", "p50 µs", "+p50 µs", "+p99 µs", "idle MiB",
-        "peak MiB", "start ms",
+        "bytes", "CPU µs", "× nginx", "× peer", "calls/s", "p50 µs", "+p50 µs", "+p99 µs",
+        "idle MiB", "peak MiB", "start ms",
     ];
-    let line = |name: &str, cells: [String; 10]| {
+    let line = |name: &str, cells: [String; 11]| {
         format!("{name:<13}{}", cells.map(|cell| format!("{cell:>10}")).concat())
     };
     let cell = |value: Option<f64>, digits: usize| {
@@ -47,6 +49,7 @@ pub(crate) fn table(rows: &[Row]) -> String {
             row.size.to_string(),
             cell(row.cpu_us_per_call, 1),
             cell(row.cpu_ratio_to_nginx, 2),
+            cell(row.cpu_ratio_to_peer, 2),
             cell(row.calls_per_second, 0),
             cell(row.p50_us, 0),
             cell(row.added_p50_us, 0),
@@ -76,11 +79,16 @@ fn row(samples: &[Sample], size: usize, target: Target) -> Row {
         quantile(pairs.map(|(ours, theirs)| compare(ours, theirs)), 0.5)
             .filter(|_| target != target.baseline())
     };
+    let cpu_ratio = |other| against(other, |ours, theirs| ours.cpu_us / theirs.cpu_us);
     Row {
         target,
         size,
         cpu_us_per_call: median(|one| one.cpu_us),
-        cpu_ratio_to_nginx: against(Target::Nginx, |ours, nginx| ours.cpu_us / nginx.cpu_us),
+        cpu_ratio_to_nginx: cpu_ratio(Target::Nginx),
+        cpu_ratio_to_peer: [Target::McpProxy, Target::Peer]
+            .into_iter()
+            .filter_map(cpu_ratio)
+            .reduce(f64::max),
         calls_per_second: median(|one| one.calls_per_second),
         p50_us: median(|one| one.p50_us),
         added_p50_us: against(target.baseline(), |ours, direct| ours.p50_us - direct.p50_us),

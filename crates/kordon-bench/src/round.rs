@@ -36,18 +36,18 @@ pub(crate) async fn measure(
     size: usize,
     options: &Options,
 ) -> Result<Sample> {
-    let mut running = rig.start(target)?;
+    let mut running = rig.start(target, options)?;
     let pid = running.process.id();
     let mut first = match &running.endpoint {
         Some(endpoint) => Client::http(endpoint).await?,
         None => running.process.stdio_client()?,
     };
-    first.ask(&Probe::list(), 0).await?;
+    let tool = first.find_tool().await?;
     let start_ms = running.process.launched.elapsed().as_secs_f64() * 1e3;
     tokio::time::sleep(SETTLE).await;
     let idle_mib = usage::resident_mib(pid)?;
 
-    let probe = Probe::call(size);
+    let probe = Probe::new(tool, options.text, size);
     let mut clients = vec![first];
     let brief = options.duration.min(Duration::from_secs(1));
     drive(&mut clients, &probe, WARM_UP_CALLS, brief).await?;
@@ -60,6 +60,11 @@ pub(crate) async fn measure(
             clients.push(Client::http(endpoint).await?);
         }
         drive(&mut clients, &probe, WARM_UP_CALLS, brief).await?;
+    }
+    if target == Target::Kordon {
+        // Each identity's first call connects to the server for it, and lists its tools.
+        drive(&mut clients, &probe, 2 * u64::from(options.identities), Duration::from_secs(600))
+            .await?;
     }
     tokio::time::sleep(SETTLE).await;
     let (cpu_before, began) = (usage::cpu(pid)?, Instant::now());

@@ -4,16 +4,18 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use kordon_store::{Store, Token};
 use serde::Serialize;
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::client::{Endpoint, SERVER};
-use crate::nginx;
 use crate::options::Options;
+use crate::peers;
 use crate::process::Process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
@@ -21,6 +23,9 @@ use crate::process::Process;
 pub(crate) enum Target {
     Direct,
     Nginx,
+    McpProxy,
+    /// The gateway that --peer gives
+    Peer,
     Kordon,
     DirectStdio,
     KordonStdio,
@@ -30,8 +35,8 @@ impl Target {
     /// The same transport with nothing in between.
     pub(crate) fn baseline(self) -> Self {
         match self {
-            Self::Direct | Self::Nginx | Self::Kordon => Self::Direct,
             Self::DirectStdio | Self::KordonStdio => Self::DirectStdio,
+            _ => Self::Direct,
         }
     }
 }
@@ -49,6 +54,9 @@ pub(crate) struct Rig {
     this_program: PathBuf,
     backend_address: SocketAddr,
     _backend: Process,
+    /// Kordon's state.
+    home: TempDir,
+    bearers: Arc<[String]>,
 }
 
 /// A target, freshly started for one measurement.
@@ -61,67 +69,78 @@ pub(crate) struct Running {
 }
 
 impl Rig {
-    pub(crate) fn new(options: &Options) -> Result<Self> {
+    pub(crate) async fn new(options: &Options) -> Result<Self> {
         let kordon = options.kordon()?;
         let this_program = std::env::current_exe()?;
         let mut backend = Process::spawn(Command::new(&this_program).arg("--backend=http"))?;
         let backend_address = backend.announced_address()?;
-        Ok(Self { kordon, this_program, backend_address, _backend: backend })
+        let home = TempDir::new()?;
+        let store = Store::connect(home.path(), options.database.as_deref()).await?;
+        let mut bearers = Vec::new();
+        for name in (0..options.identities).map(|number| format!("user-{number}")) {
+            let (holder, created) =
+                (json!({"identity": name, "client": "bench"}), jiff::Timestamp::now());
+            let token = Token { root: name.clone(), name, holder, created, expires: None };
+            let secret = store.create_token(&token).await?.context("the database is not empty")?;
+            bearers.push(format!("Bearer {secret}"));
+        }
+        Ok(Self {
+            kordon,
+            this_program,
+            backend_address,
+            _backend: backend,
+            home,
+            bearers: bearers.into(),
+        })
     }
 
-    pub(crate) fn start(&self, target: Target) -> Result<Running> {
+    pub(crate) fn start(&self, target: Target, options: &Options) -> Result<Running> {
         let folder = TempDir::new()?;
         let kordon = |args: &[&str]| {
             let mut command = Command::new(&self.kordon);
-            command.env("KORDON_HOME", folder.path()).args(args);
+            command.env("KORDON_HOME", self.home.path()).args(args);
             command
         };
         let configure = |server: String| {
-            let text = format!("[servers.{SERVER}]\n{server}\nallow = [\"*\"]\n");
-            std::fs::write(folder.path().join("kordon.toml"), text)
+            let database =
+                options.database.as_ref().map(|url| format!("database = {}", json!(url)));
+            let text = format!("{}\n[servers.{SERVER}]\n{server}\n", database.unwrap_or_default());
+            std::fs::write(self.home.path().join("kordon.toml"), text)
         };
         let backend =
             |mode| Process::spawn(Command::new(&self.this_program).args(["--backend", mode]));
-        // Every target is sent a token, so that all requests weigh the same.
-        let unchecked = |address| Some(Endpoint { address, token: "x".repeat(48) });
+        // Every target is sent the tokens, so that all requests weigh the same.
+        let at = |path: &str, (process, address)| {
+            (process, Some(Endpoint { address, path: path.into(), bearers: self.bearers.clone() }))
+        };
+        let announced = |mut process: Process| {
+            process
+                .announced_address()
+                .map(|address| at(&format!("/mcp/{SERVER}"), (process, address)))
+        };
 
         let (process, endpoint) = match target {
-            Target::Direct => {
-                let mut process = backend("http")?;
-                let endpoint = unchecked(process.announced_address()?);
-                (process, endpoint)
-            }
-            Target::Nginx => {
-                let (process, address) = nginx::start(folder.path(), self.backend_address)?;
-                (process, unchecked(address))
+            Target::Direct => announced(backend("http")?)?,
+            Target::Nginx => at("/mcp", peers::nginx(folder.path(), self.backend_address)?),
+            Target::McpProxy => at("/", peers::mcp_proxy(folder.path(), self.backend_address)?),
+            Target::Peer => {
+                let line = options.peer.as_ref().context("give its command with --peer")?;
+                at(&options.peer_path, peers::other(line, self.backend_address)?)
             }
             Target::Kordon => {
                 configure(format!("url = \"http://{}/mcp\"", self.backend_address))?;
-                let token = output(kordon(&["token", "create", "bench"]))?;
-                let mut process =
-                    Process::spawn(&mut kordon(&["serve", "--listen", "127.0.0.1:0"]))?;
-                let address = process.announced_address()?;
-                (process, Some(Endpoint { address, token }))
+                announced(Process::spawn(&mut kordon(&["serve", "--listen", "127.0.0.1:0"]))?)?
             }
             Target::DirectStdio => (backend("stdio")?, None),
             Target::KordonStdio => {
                 let program = json!(self.this_program.to_string_lossy());
                 configure(format!("command = {program}\nargs = [\"--backend=stdio\"]"))?;
-                // Creates the state beforehand, as any launch but the very first finds it.
-                output(kordon(&["tools", "list"]))?;
+                // Pins the server beforehand, as any launch but the very first finds it.
+                let listed = kordon(&["tools", "list"]).output()?;
+                ensure!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
                 (Process::spawn(&mut kordon(&["run", "--server", SERVER]))?, None)
             }
         };
         Ok(Running { process, endpoint, _folder: folder })
     }
-}
-
-fn output(mut command: Command) -> Result<String> {
-    let output = command.output()?;
-    ensure!(
-        output.status.success(),
-        "{command:?} failed: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
 }
