@@ -5,7 +5,7 @@ stage_replicas() (
   need_debian promtool prometheus
   need_debian curl curl
   need_debian openssl openssl
-  [[ -d $cache/compose ]] || micromamba create -qy -p "$cache/compose" -c conda-forge docker-compose
+  need_conda compose docker-compose
   DATABASE_PASSWORD=unused "$(find "$cache/compose" -type f -name docker-compose -print -quit)" -f deploy/compose.yaml config --quiet
   PGDATA=$(mktemp -d)
   export PGDATA KORDON_TEST_POSTGRES

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use kordon_policy::Principal;
 use kordon_store::{Store, Token};
 use serde::Serialize;
 use serde_json::json;
@@ -78,8 +79,8 @@ impl Rig {
         let store = Store::connect(home.path(), options.database.as_deref()).await?;
         let mut bearers = Vec::new();
         for name in (0..options.identities).map(|number| format!("user-{number}")) {
-            let (holder, created) =
-                (json!({"identity": name, "client": "bench"}), jiff::Timestamp::now());
+            let holder = Principal { identity: name.clone(), ..Principal::default() };
+            let created = jiff::Timestamp::now();
             let token = Token { root: name.clone(), name, holder, created, expires: None };
             let secret = store.create_token(&token).await?.context("the database is not empty")?;
             bearers.push(format!("Bearer {secret}"));
