@@ -150,6 +150,15 @@ proptest! {
     }
 
     #[test]
+    fn escapes_are_read_alike_wherever_a_block_ends(
+        text in r#""(a{0,70}(\\[\\"n/t]|\\u00e9|\\ud83d\\ude00|я){0,40}){0,4}(\\x|\\u12|")?a{0,70}""#,
+    ) {
+        let expected = serde_json::from_str::<String>(&text).ok();
+        let in_list = json(&format!("[{text},1]")).ok().and_then(|list| list.items().next());
+        prop_assert_eq!(in_list.map(|item| item.as_str().unwrap().into_owned()), expected);
+    }
+
+    #[test]
     fn damaged_text_is_judged_as_serde_json_judges_it(
         value in any_value(),
         at: prop::sample::Index,

@@ -108,19 +108,8 @@ impl<'a> Checker<'a> {
     /// Returns the string with its quotes.
     fn string(&mut self) -> Result<&'a str, JsonError> {
         let start = self.at;
-        self.word("\"")?;
-        loop {
-            self.at += string::next_special(self.rest()).ok_or(JsonError::Syntax(start))?;
-            self.at += match self.rest() {
-                [b'"', ..] => break,
-                [_, b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                [_, b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(|x| x.is_ascii_hexdigit()) => {
-                    6
-                }
-                _ => return Err(self.syntax()),
-            };
-        }
-        self.at += 1;
+        let length = self.rest().starts_with(b"\"").then(|| string::check(self.rest()));
+        self.at += length.flatten().ok_or(JsonError::Syntax(start))?;
         let quoted = self.text.get(start..self.at).unwrap_or_default();
         if self.has_controls && has_controls(quoted.as_bytes()) {
             return Err(JsonError::Syntax(start));

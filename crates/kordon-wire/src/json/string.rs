@@ -1,41 +1,48 @@
-//! JSON string escapes.
+//! JSON string escapes. Strings are read 64 bytes at a time, with a bit for each byte.
 
 use std::borrow::Cow;
 
-/// The offset of the first quote or backslash.
-pub(super) fn next_special(bytes: &[u8]) -> Option<usize> {
-    // Keys, and the gaps in escape-heavy text, end before a vector search has paid for itself.
-    let (near, far) = bytes.split_at(bytes.len().min(8));
-    near.iter()
-        .position(|byte| matches!(byte, b'"' | b'\\'))
-        .or_else(|| memchr::memchr2(b'"', b'\\', far).map(|offset| near.len() + offset))
+use wide::u8x16;
+
+const BLOCK: usize = 64;
+
+struct Block {
+    /// Its offset in the string's content.
+    start: usize,
+    lanes: [u8x16; 4],
+    /// The bytes that follow an escape's backslash, up to the end of the string.
+    escaped: u64,
+}
+
+/// The length, with quotes, of the string that `bytes` starts with, if its escapes are valid.
+pub(super) fn check(bytes: &[u8]) -> Option<usize> {
+    let (content, mut is_valid) = (bytes.get(1..)?, true);
+    let end = scan(content, |block| {
+        if block.escaped != 0 {
+            let usual = block.find(b'n') | block.find(b'"') | block.find(b'\\');
+            is_valid &= block.offsets(block.escaped & !usual).all(|at| match content.get(at..) {
+                Some([b'/' | b'b' | b'f' | b'r' | b't', ..]) => true,
+                Some([b'u', a, b, c, d, ..]) => [a, b, c, d].into_iter().all(u8::is_ascii_hexdigit),
+                _ => false,
+            });
+        }
+    });
+    end.filter(|_| is_valid).map(|end| end + 2)
 }
 
 /// The length, with quotes, of the checked string that `bytes` starts with.
 pub(super) fn length(bytes: &[u8]) -> usize {
-    let is_escaped = |quote| {
-        let before = bytes.get(..quote).unwrap_or_default();
-        before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
-    };
-    let content = bytes.get(1..).unwrap_or_default();
-    memchr::memchr_iter(b'"', content)
-        .find(|offset| !is_escaped(offset + 1))
-        .map_or(bytes.len(), |offset| offset + 2)
+    scan(bytes.get(1..).unwrap_or_default(), |_| {}).map_or(bytes.len(), |end| end + 2)
 }
 
 /// The content of a checked string, given with its quotes. Half a surrogate pair reads as U+FFFD.
+#[inline]
 pub(super) fn decode(quoted: &str) -> Cow<'_, str> {
-    let mut rest = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
-    let mut out = String::new();
-    while let Some(backslash) = next_special(rest.as_bytes()) {
-        out.reserve(rest.len());
-        let (plain, escape) = rest.split_at(backslash);
-        let (character, length) = unescape(escape);
-        out.push_str(plain);
-        out.push(character);
-        rest = escape.get(length..).unwrap_or_default();
+    let content = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    match memchr::memchr(b'\\', content.as_bytes()) {
+        Some(_) => Cow::Owned(without_escapes(content)),
+        None => Cow::Borrowed(content),
     }
-    if out.is_empty() { Cow::Borrowed(rest) } else { Cow::Owned(out + rest) }
 }
 
 pub(super) fn encode(text: &[u8], out: &mut Vec<u8>) {
@@ -51,6 +58,71 @@ pub(super) fn encode(text: &[u8], out: &mut Vec<u8>) {
     }
 }
 
+/// Shows `visit` each block up to the closing quote, and returns that quote's offset.
+#[inline]
+fn scan(content: &[u8], mut visit: impl FnMut(&Block)) -> Option<usize> {
+    let mut first_is_escaped = 0;
+    for (start, bytes) in (0..).step_by(BLOCK).zip(content.chunks(BLOCK)) {
+        let mut block = Block::new(start, bytes);
+        let mut escapes = block.find(b'\\') & !first_is_escaped;
+        // A backslash that is itself escaped starts nothing.
+        while let doubled @ 1.. = escapes & (escapes << 1) {
+            escapes ^= 1 << doubled.trailing_zeros();
+        }
+        (block.escaped, first_is_escaped) = (escapes << 1 | first_is_escaped, escapes >> 63);
+        let quotes = block.find(b'"') & !block.escaped;
+        block.escaped &= quotes ^ quotes.wrapping_sub(1);
+        visit(&block);
+        if quotes != 0 {
+            return block.offsets(quotes).next();
+        }
+    }
+    None
+}
+
+impl Block {
+    #[inline]
+    fn new(start: usize, bytes: &[u8]) -> Self {
+        let whole: [u8; BLOCK] = bytes.try_into().unwrap_or_else(|_| {
+            let mut padded = [0; BLOCK];
+            padded.iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
+            padded
+        });
+        Self { start, lanes: wide::bytemuck::cast(whole), escaped: 0 }
+    }
+
+    #[inline]
+    fn find(&self, byte: u8) -> u64 {
+        let found = self.lanes.map(|lane| lane.simd_eq(u8x16::splat(byte)).to_bitmask());
+        found.iter().rfold(0, |bits, &lane| bits << 16 | u64::from(lane))
+    }
+
+    #[inline]
+    fn offsets(&self, mut bits: u64) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let offset = (bits != 0).then(|| self.start + bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(offset)
+        })
+    }
+}
+
+fn without_escapes(content: &str) -> String {
+    let (mut out, mut copied) = (String::with_capacity(content.len()), 0);
+    scan(content.as_bytes(), |block| {
+        for backslash in block.offsets(block.escaped).map(|at| at - 1) {
+            // The second half of a surrogate pair has been read with the first.
+            let Some(plain) = content.get(copied..backslash) else { continue };
+            let (character, length) = unescape(content.get(backslash..).unwrap_or_default());
+            out.push_str(plain);
+            out.push(character);
+            copied = backslash + length;
+        }
+    });
+    out + content.get(copied..).unwrap_or_default()
+}
+
+#[inline]
 fn unescape(escape: &str) -> (char, usize) {
     let character = match escape.as_bytes().get(1) {
         Some(b'u') => return unescape_unicode(escape),
