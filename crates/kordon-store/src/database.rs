@@ -13,11 +13,7 @@ use sqlx::{AnyPool, Connection, Executor};
 use crate::{At, Keys, Result, StoreError, blocking};
 
 /// The format version is the number of these that have run. Released ones never change.
-const MIGRATIONS: &[&str] = &[concat!(
-    include_str!("migrations/1.sql"),
-    include_str!("migrations/credentials.sql"),
-    include_str!("migrations/console.sql")
-)];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
 const CONNECTIONS: u32 = 16;
 /// A connection that has been idle for this long may have outlived a restart of the database.
 const SUSPECT: Duration = Duration::from_secs(1);
