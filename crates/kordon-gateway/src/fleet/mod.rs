@@ -8,6 +8,7 @@ mod listing;
 mod offers;
 mod pages;
 mod tallies;
+mod unavailable;
 mod watch;
 
 use std::sync::Arc;
@@ -20,7 +21,8 @@ use kordon_wire::{Json, Object, Revision, meta};
 use parking_lot::Mutex;
 
 pub(crate) use self::hub::{Hub, Interest, Listener};
-pub(crate) use self::link::{Link, Ready, Unavailable};
+pub(crate) use self::link::{Link, Ready};
+pub(crate) use self::unavailable::Unavailable;
 pub(crate) use self::watch::{Topic, Watch};
 use crate::gateway::Core;
 use crate::settings::Server;
