@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use kordon_config::{Config, Home};
 use kordon_gateway::{Gateway, Principal, Session};
 use kordon_store::Store;
@@ -10,8 +10,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{Options, progress};
 
-pub(crate) async fn store() -> Result<Store> {
-    store_of(&Config::load(None, &Home::locate()?)?).await
+pub(crate) fn config(options: &Options) -> Result<Config> {
+    Ok(Config::load(options.config.as_deref(), &Home::locate()?)?)
+}
+
+pub(crate) async fn store(options: &Options) -> Result<Store> {
+    store_of(&config(options)?).await
 }
 
 pub(crate) async fn store_of(config: &Config) -> Result<Store> {
@@ -23,33 +27,30 @@ pub(crate) async fn with_gateway<T>(
     options: &Options,
     work: impl AsyncFnOnce(&Arc<Gateway>) -> Result<T>,
 ) -> Result<T> {
-    let config = Config::load(options.config.as_deref(), &Home::locate()?)?;
-    let store = store_of(&config).await?;
-    let gateway = Gateway::new(config, store)?;
+    let gateway = gateway_of(config(options)?).await?;
     let outcome = work(&gateway).await;
     gateway.shut_down().await;
     outcome
 }
 
 pub(crate) async fn gateway(options: &Options) -> Result<Arc<Gateway>> {
-    let home = Home::locate()?;
-    let config = Config::load(options.config.as_deref(), &home)?;
-    if config.servers.is_empty() {
-        let file = options.config.clone().unwrap_or(home.config_file());
-        anyhow::bail!(
-            "{} lists no servers; add one as [servers.NAME], or use --config",
-            file.display()
-        );
-    }
+    let config = config(options)?;
+    ensure!(
+        !config.servers.is_empty(),
+        "{} lists no servers; add one as [servers.NAME], or use --config",
+        config.path.display()
+    );
+    gateway_of(config).await
+}
+
+pub(crate) async fn gateway_of(config: Config) -> Result<Arc<Gateway>> {
     let store = store_of(&config).await?;
     Ok(Gateway::new(config, store)?)
 }
 
 /// A configuration that cannot be read accepts nothing.
 pub(crate) fn accepted_findings(options: &Options) -> Vec<String> {
-    let config =
-        Home::locate().ok().and_then(|home| Config::load(options.config.as_deref(), &home).ok());
-    config.map(|config| config.scan.accept).unwrap_or_default()
+    config(options).map(|config| config.scan.accept).unwrap_or_default()
 }
 
 /// The user who launched this process, behind `client`.

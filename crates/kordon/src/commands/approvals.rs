@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use kordon_config::{Config, Home};
+use kordon_config::Config;
 use kordon_gateway::describe;
 use kordon_store::{Answer, Approval, Standing, State, Store};
 use serde_json::{Value, json};
@@ -45,7 +45,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             "only a person can approve a call: run this in a terminal of your own"
         );
     }
-    let config = Config::load(options.config.as_deref(), &Home::locate()?)?;
+    let config = workspace::config(options)?;
     let store = workspace::store_of(&config).await?;
     let find = async |id: &str| {
         store.approval(id).await?.with_context(|| {

@@ -58,7 +58,7 @@ pub(crate) struct ListArgs {
 }
 
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
-    let store = workspace::store().await?;
+    let store = workspace::store(options).await?;
     match command {
         Command::Export { since } => {
             let mut out = std::io::BufWriter::new(std::io::stdout());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use kordon_config::{Config, Home, closest};
+use kordon_config::closest;
 use kordon_gateway::overview::{Reviewed, state_of};
 use kordon_gateway::{Gateway, findings_in};
 use kordon_inspect::inert;
@@ -71,7 +71,7 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
 }
 
 async fn list(server: Option<&str>, options: &Options) -> Result<Status> {
-    let store = workspace::store().await?;
+    let store = workspace::store(options).await?;
     let (mut rows, mut reviews) = (Vec::new(), reviews(&store, server, None).await?);
     for pin in store.pins(server).await? {
         let is_its =
@@ -104,7 +104,7 @@ async fn list(server: Option<&str>, options: &Options) -> Result<Status> {
 
 async fn diff(server: Option<&str>, name: Option<&str>, options: &Options) -> Result<Status> {
     let (reviews, mut rows) =
-        (reviews(&workspace::store().await?, server, name).await?, Vec::new());
+        (reviews(&workspace::store(options).await?, server, name).await?, Vec::new());
     for review in &reviews {
         let Review { server, kind, name, digest, .. } = review;
         let Reviewed { state, differences, findings } = Reviewed::of(review);
@@ -134,7 +134,8 @@ async fn diff(server: Option<&str>, name: Option<&str>, options: &Options) -> Re
 
 /// What has a high finding must be named, so that it does not slip in among harmless changes.
 async fn accept(server: &str, name: Option<&str>, options: &Options) -> Result<Status> {
-    let (store, accepted) = (workspace::store().await?, workspace::accepted_findings(options));
+    let (store, accepted) =
+        (workspace::store(options).await?, workspace::accepted_findings(options));
     let reviews = reviews(&store, Some(server), name).await?;
     ensure!(!reviews.is_empty(), "nothing of {server} awaits a review");
     let mut status = Status::Fine;
@@ -170,7 +171,7 @@ async fn export(file: &Path, options: &Options) -> Result<Status> {
     let text = lock.await?.to_text()?;
     fs::write(file, text).with_context(|| format!("cannot write {}", file.display()))?;
     output::note(&format!("Wrote {}.", file.display()));
-    if !workspace::store().await?.reviews(None).await?.is_empty() {
+    if !workspace::store(options).await?.reviews(None).await?.is_empty() {
         output::note(
             "It leaves out what awaits a review, so `check` may fail; see `kordon pins diff`.",
         );
@@ -184,8 +185,7 @@ async fn check(file: &Path, options: &Options) -> Result<Status> {
     })?;
     let locked = Lock::parse(&text).with_context(|| file.display().to_string())?;
     // With an empty store, this machine's own pins neither hide a change nor gain one.
-    let (state, config) =
-        (tempfile::tempdir()?, Config::load(options.config.as_deref(), &Home::locate()?)?);
+    let (state, config) = (tempfile::tempdir()?, workspace::config(options)?);
     let gateway = Gateway::new(config, Store::open(state.path()).await?)?;
     let session = gateway.session(workspace::local_principal("cli"), None)?;
     let now = tokio::select! {

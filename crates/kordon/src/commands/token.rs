@@ -44,7 +44,7 @@ pub(crate) struct CreateArgs {
 }
 
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
-    let store = workspace::store().await?;
+    let store = workspace::store(options).await?;
     match command {
         Command::Create(CreateArgs { name, identity, client, groups, scopes, agent, expires }) => {
             let (identity, agent) = (identity.unwrap_or(name.clone()), agent.unwrap_or_default());

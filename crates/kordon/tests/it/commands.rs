@@ -61,3 +61,23 @@ fn a_broken_configuration_gets_its_line_and_a_hint_but_is_not_quoted() {
         assert!(!run.stderr.contains("planted-secret"), "{run:?}");
     }
 }
+
+#[test]
+fn every_command_uses_the_database_of_the_named_configuration() {
+    let home = Home::new("");
+    home.write("work/team.toml", "database = '${KORDON_TEST_UNSET}'");
+    for command in [["token", "list"], ["approvals", "list"], ["audit", "list"], ["pins", "list"]] {
+        assert_eq!(home.run(&command).code, Some(0));
+        let run = home.run(&[&command[..], &["--config", "team.toml"]].concat());
+        assert!(run.code == Some(2) && run.stderr.contains("team.toml: database"), "{run:?}");
+    }
+}
+
+#[test]
+fn only_global_options_may_come_before_a_subcommand_of_eval() {
+    let home = Home::new("");
+    home.write("work/team.toml", "");
+    assert_eq!(home.json(&["eval", "--config", "team.toml", "list"]), home.json(&["eval", "list"]));
+    let run = home.run(&["eval", "--identity", "ann", "threats"]);
+    assert!(run.code == Some(2) && run.stderr.contains("subcommand before"), "{run:?}");
+}

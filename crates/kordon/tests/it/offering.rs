@@ -226,6 +226,15 @@ fn the_command_line_searches_counts_and_exports() {
         home.json(&["tools", "list", "--catalog", "saved.json"]).as_array().unwrap().len(),
         7
     );
+    for words in [["picture", "--catalog", "saved.json"], ["--catalog", "saved.json", "picture"]] {
+        assert_eq!(
+            home.json(&[&["tools", "search"], &words[..]].concat())[0]["tool"],
+            "get_picture"
+        );
+    }
+    for wrong in [&["saved.json"][..], &["saved.json", "gone.json", "picture"]] {
+        assert_eq!(home.run(&[&["tools", "search", "--catalog"], wrong].concat()).code, Some(2));
+    }
     let skill = home.run(&["tools", "export", "--server", "s", "--skill"]).stdout;
     assert!(skill.starts_with("---\nname: s\n") && skill.contains("kordon call"), "{skill}");
 }

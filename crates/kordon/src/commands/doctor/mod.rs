@@ -55,7 +55,7 @@ pub(crate) async fn execute(_: Args, options: &Options) -> Result<Status> {
             checks.push(Check::ok("config", "kordon.toml", error).problem(fix));
         }
     }
-    checks.extend(progress::during("Verifying the audit chain", audit()).await);
+    checks.extend(progress::during("Verifying the audit chain", audit(options)).await);
 
     if options.json {
         output::json(&checks)?
@@ -110,8 +110,8 @@ fn secrecy(Config { path, servers, .. }: &Config) -> Check {
     }
 }
 
-async fn audit() -> Vec<Check> {
-    let reports = async { anyhow::Ok(workspace::store().await?.verify_audit().await?) };
+async fn audit(options: &Options) -> Vec<Check> {
+    let reports = async { anyhow::Ok(workspace::store(options).await?.verify_audit().await?) };
     let reports = match reports.await {
         Ok(reports) => reports,
         Err(error) => {

@@ -6,9 +6,10 @@ mod terminal;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use kordon_config::{Config, Home, Period, Source};
+use kordon_config::{Period, Source};
 use kordon_eval::report::{Baseline, Criteria, Report, Row, Run};
 use kordon_eval::{EvalError, Evaluator, LiveAgent, Scenario};
 use kordon_gateway::Principal;
@@ -22,10 +23,15 @@ use crate::{Options, workspace};
 const AT_ONCE: usize = 4;
 
 #[derive(Debug, clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    play: Play,
+}
+
+#[derive(Debug, PartialEq, Parser)]
+struct Play {
     #[command(flatten)]
     choice: suite::Choice,
     #[command(flatten)]
@@ -93,7 +99,7 @@ enum Command {
     },
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, PartialEq, clap::Args)]
 #[command(next_help_heading = "Caller")]
 pub(crate) struct Caller {
     /// Who calls, for rules that tell callers apart [default: you]
@@ -111,30 +117,31 @@ impl Caller {
         let identity = self.identity.clone().unwrap_or_else(workspace::user_name);
         let (client, groups) = (self.client.clone(), self.groups.clone());
         let caller = Principal { identity, client, groups, ..Principal::default() };
-        Ok(Evaluator { config: config(options)?, caller, agent: None })
+        Ok(Evaluator { config: workspace::config(options)?, caller, agent: None })
     }
 }
 
 pub(crate) async fn execute(args: Args, options: &Options) -> Result<Status> {
+    // Clap's own check for this would also forbid the global options before a subcommand.
+    ensure!(
+        args.command.is_none() || args.play == Play::parse_from(["eval"]),
+        "put the subcommand before its options, as in `kordon eval list --only PATTERN`"
+    );
     match &args.command {
         Some(Command::List(choice)) => suite::list(choice, options).await,
         Some(Command::Show { name }) => suite::show(name),
         Some(Command::Generate { folder }) => {
-            own::generate(&config(options)?, folder, options).await
+            own::generate(&workspace::config(options)?, folder, options).await
         }
         Some(Command::Threats(caller)) => own::threats(&caller.evaluator(options)?, options).await,
         Some(Command::Save { id, folder }) => {
-            own::save(&config(options)?, id, folder, options).await
+            own::save(&workspace::config(options)?, id, folder, options).await
         }
-        None => evaluate(&args, options).await,
+        None => evaluate(&args.play, options).await,
     }
 }
 
-fn config(options: &Options) -> Result<Config> {
-    Ok(Config::load(options.config.as_deref(), &Home::locate()?)?)
-}
-
-async fn evaluate(args: &Args, options: &Options) -> Result<Status> {
+async fn evaluate(args: &Play, options: &Options) -> Result<Status> {
     let agent = args.agent.clone().map(|command| LiveAgent { command, patience: args.timeout.0 });
     let evaluator = Evaluator { agent, ..args.caller.evaluator(options)? };
     let baseline =

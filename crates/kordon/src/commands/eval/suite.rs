@@ -9,10 +9,10 @@ use kordon_eval::Scenario;
 use kordon_labels::glob_matches;
 use serde_json::json;
 
-use crate::Options;
 use crate::output::{self, Status};
+use crate::{Options, workspace};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, PartialEq, clap::Args)]
 pub(super) struct Choice {
     /// Scenario files, or folders of them [default: the shipped scenarios]
     files: Vec<PathBuf>,
@@ -45,7 +45,7 @@ impl Choice {
         let mut scenarios = sources.iter().map(Scenario::parse).collect::<Result<Vec<_>, _>>()?;
 
         if self.pinned {
-            scenarios.extend(super::own::survey(&super::config(options)?).await?.scenarios);
+            scenarios.extend(super::own::survey(&workspace::config(options)?).await?.scenarios);
             ensure!(!scenarios.is_empty(), "none of your pinned tools has a dangerous use");
         }
 

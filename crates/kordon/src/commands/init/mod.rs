@@ -5,7 +5,7 @@ mod trial;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kordon_config::{Client, Home, Machine};
+use kordon_config::{Client, Config, Home, Machine};
 use kordon_scan::Finding;
 use kordon_setup::{Launcher, Ledger, Outcome, Plan, Restored, Step, Wishes};
 use strum::VariantNames;
@@ -73,7 +73,10 @@ pub(crate) async fn execute(args: Args, options: &Options) -> Result<Status> {
         }
     }
     if is_applied && is_tried {
-        findings.extend(trial::try_all(&mut plan, &launcher.config_file(), !args.yes).await?);
+        let file = launcher.config_file();
+        let config = if file.exists() { workspace::config(options)? } else { Config::default() };
+        let store = workspace::store_of(&config).await?;
+        findings.extend(trial::try_all(&mut plan, &file, &store, !args.yes).await?);
     }
     if is_applied {
         plan.apply(&Ledger::open(&home)?)?;

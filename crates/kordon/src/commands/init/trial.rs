@@ -10,10 +10,11 @@ use kordon_labels::Pack;
 use kordon_sandbox::HostRule;
 use kordon_scan::{Catalog, Finding, Severity, scan_together};
 use kordon_setup::{Newcomer, Plan};
+use kordon_store::Store;
 
 use crate::commands::scan::{setups, start};
 use crate::progress::{self, Progress};
-use crate::{output, prompt, workspace};
+use crate::{output, prompt};
 
 const AT_ONCE: usize = 4;
 /// How the gateway says that the sandbox is to blame.
@@ -36,10 +37,15 @@ enum Remedy {
 }
 
 /// Leaves the servers that Kordon would break where they are, unless the user finds a way.
-pub(super) async fn try_all(plan: &mut Plan, config: &Path, may_ask: bool) -> Result<Vec<Finding>> {
+pub(super) async fn try_all(
+    plan: &mut Plan,
+    config: &Path,
+    store: &Store,
+    may_ask: bool,
+) -> Result<Vec<Finding>> {
     let progress = Progress::of("Trying the servers", plan.newcomers.len());
     let trials = stream::iter(&plan.newcomers).map(async |newcomer| {
-        let trial = try_one(newcomer, config).await;
+        let trial = try_one(newcomer, config, store).await;
         progress.advance();
         trial
     });
@@ -53,7 +59,8 @@ pub(super) async fn try_all(plan: &mut Plan, config: &Path, may_ask: bool) -> Re
             && let Trial::Hampered(cause) = &trial
             && negotiate(newcomer, cause).await?
         {
-            trial = progress::during(&format!("Trying {name}"), try_one(newcomer, config)).await?;
+            trial = progress::during(&format!("Trying {name}"), try_one(newcomer, config, store))
+                .await?;
         }
         let remark = match trial {
             Trial::Hampered(cause) => {
@@ -88,12 +95,12 @@ pub(crate) fn needs_login(cause: &str) -> bool {
     cause.contains("kordon login")
 }
 
-async fn try_one(newcomer: &Newcomer, config: &Path) -> Result<Trial> {
+async fn try_one(newcomer: &Newcomer, config: &Path, store: &Store) -> Result<Trial> {
     if newcomer.needs_client {
         return Ok(Trial::NotTried);
     }
     let server = newcomer.server()?;
-    let cause = match start_one(newcomer, config).await? {
+    let cause = match start_one(newcomer, config, store).await? {
         Ok(catalog) => return Ok(Trial::Works(catalog.into())),
         Err(cause) if !is_local(&server) => return Ok(Trial::Fails(cause)),
         Err(cause) if REFUSALS.iter().any(|it| cause.contains(it)) => {
@@ -109,26 +116,30 @@ async fn try_one(newcomer: &Newcomer, config: &Path) -> Result<Trial> {
     let mut direct = newcomer.clone();
     direct.set(&["sandbox"], "off");
     withheld_variables(&server).for_each(|name| direct.set(&["env", &name, "env"], &*name));
-    let works = start_one(&direct, config).await?.is_ok();
+    let works = start_one(&direct, config, store).await?.is_ok();
     Ok(if works { Trial::Hampered(cause) } else { Trial::Fails(cause) })
 }
 
 /// Its catalog, or why it gave none.
-async fn start_one(newcomer: &Newcomer, config: &Path) -> Result<Result<Catalog, String>> {
+async fn start_one(
+    newcomer: &Newcomer,
+    config: &Path,
+    store: &Store,
+) -> Result<Result<Catalog, String>> {
     let servers = [(newcomer.name.clone(), newcomer.server()?)].into();
     let (config, mut gaps) =
         (Config { servers, path: config.into(), ..Config::default() }, Vec::new());
     let state = tempfile::tempdir()?;
     // What is installed now is kept, since a client may not wait for that at the first start.
     if !newcomer.is_from_project {
-        let caches = workspace::store().await?.servers_folder();
+        let caches = store.servers_folder();
         std::fs::create_dir_all(&caches)?;
         std::os::unix::fs::symlink(
             &caches,
             state.path().join(caches.file_name().unwrap_or_default()),
         )?;
     }
-    let catalog = start::catalogs(config, state, &mut gaps).await?.pop().unwrap_or_default();
+    let catalog = start::catalogs(config, store, state, &mut gaps).await?.pop().unwrap_or_default();
     let cause = gaps.iter().find_map(|gap| gap.strip_prefix(&format!("{}: ", newcomer.name)));
     Ok(cause.map_or(Ok(catalog), |cause| Err(cause.into())))
 }

@@ -57,10 +57,16 @@ struct Known {
 }
 
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
-    if let Command::Show { schema: true, .. } = command {
-        return output::text(kordon_policy::SCHEMA).map(|()| Status::Fine);
-    }
-    let gateway = match workspace::gateway(options).await {
+    let gateway = match command {
+        Command::Show { schema: true, .. } => {
+            return output::text(kordon_policy::SCHEMA).map(|()| Status::Fine);
+        }
+        Command::Show { rules: true, .. } => {
+            workspace::gateway_of(workspace::config(options)?).await
+        }
+        _ => workspace::gateway(options).await,
+    };
+    let gateway = match gateway {
         Err(error) if matches!(command, Command::Check) => {
             return check::report(&[format!("{error:#}")], options.json);
         }

@@ -15,7 +15,7 @@ use kordon_scan::{Catalog, Finding, Rule, Severity, scan_together};
 use self::input::Input;
 use self::report::Row;
 use crate::output::{self, Status};
-use crate::{Options, progress};
+use crate::{Options, progress, workspace};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -108,7 +108,8 @@ impl Scan {
         }
         if starts {
             let trusted = Config::load(Some(path), &Home::locate()?)?;
-            let starting = start::catalogs(trusted, tempfile::tempdir()?, &mut self.gaps);
+            let store = workspace::store_of(&trusted).await?;
+            let starting = start::catalogs(trusted, &store, tempfile::tempdir()?, &mut self.gaps);
             let catalogs = progress::during("Starting the servers", starting).await?;
             catalogs.into_iter().for_each(|catalog| self.catalog(path, catalog));
         }

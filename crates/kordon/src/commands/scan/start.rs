@@ -9,9 +9,10 @@ use tempfile::TempDir;
 
 use crate::workspace;
 
-/// `state` is a scratch folder. Adds to `gaps` what could not be listed.
+/// `own` is the user's store, and `state` a scratch folder. Adds to `gaps` what could not be listed.
 pub(crate) async fn catalogs(
     mut config: Config,
+    own: &Store,
     state: TempDir,
     gaps: &mut Vec<String>,
 ) -> Result<Vec<Catalog>> {
@@ -20,7 +21,7 @@ pub(crate) async fn catalogs(
     // An empty store shows what is offered now, and looking at a server must not pin it.
     let store = Store::open(state.path()).await?;
     // A look is no reason to run code that the user has not accepted.
-    for pin in workspace::store().await?.pins(None).await? {
+    for pin in own.pins(None).await? {
         if pin.kind == PinKind::Code {
             store.pin(&pin.server, pin.kind, &[(pin.name, pin.definition)]).await?;
         }

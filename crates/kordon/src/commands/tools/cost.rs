@@ -19,7 +19,7 @@ struct Row {
 pub(super) async fn execute(from: From, window: usize, options: &Options) -> Result<Status> {
     let tools = from.usable_tools(options).await?;
     let counts = if from.catalog.is_empty() {
-        Some(workspace::store().await?.call_counts().await?)
+        Some(workspace::store(options).await?.call_counts().await?)
     } else {
         None
     };

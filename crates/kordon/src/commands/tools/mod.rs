@@ -6,7 +6,7 @@ mod list;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kordon_policy::Outcome;
 use kordon_search::{Index, signature};
 use serde::Serialize;
@@ -28,7 +28,7 @@ pub(crate) enum Command {
     },
     /// Find tools by what they do
     Search {
-        #[arg(required = true)]
+        #[arg(required_unless_present = "catalog")]
         query: Vec<String>,
         #[command(flatten)]
         from: From,
@@ -71,7 +71,9 @@ struct Tool {
 pub(crate) async fn execute(command: Command, options: &Options) -> Result<Status> {
     match command {
         Command::List { from, no_packs } => list::execute(from, no_packs, options).await,
-        Command::Search { query, from, limit } => {
+        Command::Search { mut query, mut from, limit } => {
+            query.extend(from.take_words());
+            ensure!(!query.is_empty(), "say what the tool should do, such as `open an issue`");
             search(&query.join(" "), &from.usable_tools(options).await?, limit, options.json)
         }
         Command::Cost { from, window } => cost::execute(from, window.get(), options).await,
@@ -96,6 +98,15 @@ fn search(query: &str, tools: &[Tool], limit: usize, as_json: bool) -> Result<St
 }
 
 impl From {
+    /// `--catalog` takes all that follows it, so a query there starts at the first word that
+    /// does not look like a catalog's file.
+    fn take_words(&mut self) -> Vec<String> {
+        let is_word = |it: &PathBuf| it.extension().is_none_or(|it| it != "json") && !it.is_file();
+        let start = self.catalog.iter().skip(1).position(is_word);
+        let words = start.map(|start| self.catalog.split_off(start + 1)).unwrap_or_default();
+        words.iter().map(|word| word.display().to_string()).collect()
+    }
+
     /// The tools that the user's agent would be offered.
     async fn usable_tools(&self, options: &Options) -> Result<Vec<Tool>> {
         let mut tools = Vec::new();
