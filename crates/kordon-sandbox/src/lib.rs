@@ -24,7 +24,7 @@ use tokio::process::{Child, Command};
 
 pub use env_value::{EnvValue, Reference};
 pub use gate::{Gate, Notice, Visit};
-pub use plan::{Context, Enforcement, Plan};
+pub use plan::{Context, Plan};
 pub use probe::{Guarantee, Report, Unavailable, probe};
 pub use setting::{Grants, HostRule, Setting};
 

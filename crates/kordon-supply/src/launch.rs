@@ -84,11 +84,6 @@ impl Launch {
         found.is_some() && found == executable.canonicalize().ok()
     }
 
-    /// Asks the registry whether the pinned version still has the pinned contents.
-    pub fn recheck(&self, pin: &Code) -> Result<()> {
-        unchanged(pin, &self.hold_to(pin)?.resolve()?)
-    }
-
     /// What the command takes from a registry, unless the project has its own copy.
     pub(crate) fn reference(&self) -> Option<Reference> {
         Reference::of(&self.command, &self.args).filter(|it| files::installed(it, self).is_none())

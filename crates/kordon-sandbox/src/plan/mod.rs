@@ -14,7 +14,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kordon_labels::Host;
-use serde::Serialize;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
@@ -47,16 +46,6 @@ pub struct Context<'a> {
 pub struct Plan {
     program: Program,
     kind: Kind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Enforcement {
-    Off,
-    /// As [`probe`] reports.
-    Sandbox,
-    /// By the container engine, which does not tell hosts apart.
-    Container,
 }
 
 #[derive(Clone, Debug)]
@@ -102,14 +91,6 @@ impl Plan {
     /// Whether no host is named for the server.
     pub fn is_offline(&self) -> bool {
         matches!(&self.kind, Kind::Sandbox(sandbox) if sandbox.serving.hosts.is_empty() && !sandbox.serving.is_browser)
-    }
-
-    pub fn enforcement(&self) -> Enforcement {
-        match self.kind {
-            Kind::Off => Enforcement::Off,
-            Kind::Container(_) => Enforcement::Container,
-            Kind::Sandbox(_) => Enforcement::Sandbox,
-        }
     }
 
     /// Starts the server with all three streams piped. Closing its input ends it.

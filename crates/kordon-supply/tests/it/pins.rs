@@ -53,13 +53,13 @@ fn a_swapped_package_is_refused() {
     publish(&desk, "1.0.0", "sha512-one");
     let launch = desk.launch("npx notes");
     let pin = launch.resolve().unwrap();
-    launch.recheck(&pin).unwrap();
+    assert!(pin.changes(&launch.resolve().unwrap()).is_empty());
     desk.launch("npx notes@1.0.0").hold_to(&pin).unwrap();
     for line in ["npx n0tes", "npx notes@2.0.0", "uvx notes", "npx notes@npm:other", "npm"] {
         assert!(matches!(desk.launch(line).hold_to(&pin), Err(SupplyError::Changed(_))), "{line}");
     }
     publish(&desk, "1.0.0", "sha512-republished");
-    assert!(launch.recheck(&pin).unwrap_err().to_string().contains("now has other contents"));
+    assert!(pin.changes(&launch.resolve().unwrap())[0].contains("now has other contents"));
 }
 
 #[test]
