@@ -15,6 +15,7 @@ mod eval;
 mod failures;
 mod guarding;
 mod lossless;
+mod manual;
 mod notifications;
 mod oauth;
 mod offering;
