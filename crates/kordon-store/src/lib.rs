@@ -25,7 +25,7 @@ use sqlx::AnyPool;
 pub use approvals::{Answer, Approval, Held, Question, Standing, State};
 pub use errands::Errand;
 pub use keys::{Keys, random};
-pub use marks::{Mark, MarkKind, SessionSummary};
+pub use marks::{Mark, MarkKind, MarkVersion, SessionSummary};
 pub use pins::{Offer, Pin, PinKind, Review};
 pub use response::{Alert, Hold, HoldKind};
 pub use slots::SLOT_LIFETIME;

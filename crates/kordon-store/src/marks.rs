@@ -3,13 +3,27 @@
 use std::time::Duration;
 
 use serde::Serialize;
+use sqlx::any::AnyArguments;
+use sqlx::query::QueryAs;
+use sqlx::{Any, AnyConnection};
 
 use crate::{Result, Store, millis, now_millis};
 
 /// How many values go into one statement.
 pub(crate) const BATCH: usize = 128;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum MarkKind {
     /// A private source that was read.
@@ -39,6 +53,14 @@ pub struct Mark {
     pub note: String,
     /// Milliseconds since 1970.
     pub expires: i64,
+}
+
+/// Counts the changes to an identity's restrictions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct MarkVersion {
+    pub latest: i64,
+    /// The last change that took restrictions away.
+    pub reset: i64,
 }
 
 #[derive(Debug, Serialize)]
@@ -88,13 +110,18 @@ impl Store {
     /// A mark that is there already lives longer. An origin keeps its first note.
     pub async fn mark(&self, identity: &str, marks: &[Mark]) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
+        let version = match marks.iter().any(|mark| mark.kind.restricts()) {
+            true => next_version(&mut transaction, identity).await?,
+            false => 0,
+        };
         for marks in marks.chunks(BATCH) {
             let rows: Vec<_> = (0..marks.len())
-                .map(|row| format!("($1, {})", placeholders(2 + 6 * row, 6)))
+                .map(|row| format!("($1, {})", placeholders(2 + 7 * row, 7)))
                 .collect();
             let sql = format!(
                 "INSERT INTO marks VALUES {} ON CONFLICT (identity, kind, name, client, conversation) DO UPDATE
-                 SET expires = excluded.expires, note = CASE marks.kind WHEN 'origin' THEN marks.note ELSE excluded.note END",
+                 SET expires = excluded.expires, version = excluded.version,
+                 note = CASE marks.kind WHEN 'origin' THEN marks.note ELSE excluded.note END",
                 rows.join(", ")
             );
             let query = marks.iter().fold(
@@ -107,35 +134,48 @@ impl Store {
                         &mark.conversation,
                         &mark.note,
                     ];
-                    texts.into_iter().fold(query, |query, text| query.bind(text)).bind(mark.expires)
+                    let query = texts.into_iter().fold(query, |query, text| query.bind(text));
+                    query.bind(mark.expires).bind(if mark.kind.restricts() { version } else { 0 })
                 },
             );
             query.persistent(marks.len() == 1).execute(&mut *transaction).await?;
         }
-        if marks.iter().any(|mark| mark.kind.restricts()) {
-            bump_version(identity).execute(&mut *transaction).await?;
-        }
         Ok(transaction.commit().await?)
     }
 
-    pub async fn mark_version(&self, identity: &str) -> Result<i64> {
-        let query = sqlx::query_scalar("SELECT version FROM mark_versions WHERE identity = $1");
-        Ok(query.bind(identity).fetch_optional(&self.pool).await?.unwrap_or(0))
+    pub async fn mark_version(&self, identity: &str) -> Result<MarkVersion> {
+        let query = sqlx::query_as("SELECT version, reset FROM mark_versions WHERE identity = $1");
+        let (latest, reset) =
+            query.bind(identity).fetch_optional(&self.pool).await?.unwrap_or_default();
+        Ok(MarkVersion { latest, reset })
     }
 
-    pub async fn restrictions(&self, identity: &str) -> Result<Vec<Mark>> {
+    /// Those that were written or renewed after `version`; with 0, all.
+    pub async fn restrictions_after(&self, identity: &str, version: i64) -> Result<Vec<Mark>> {
         let query = sqlx::query_as(
             "SELECT kind, name, client, conversation, note, expires FROM marks
-             WHERE identity = $1 AND kind IN ('source', 'secret', 'flag') AND expires > $2",
+             WHERE identity = $1 AND version > $2 AND version > 0 AND expires > $3",
         );
-        Ok(query
-            .bind(identity)
-            .bind(now_millis())
-            .fetch_all(&self.pool)
-            .await?
-            .into_iter()
-            .filter_map(from_row)
-            .collect())
+        self.fetch_marks(query.bind(identity).bind(version).bind(now_millis())).await
+    }
+
+    /// Those of one conversation and of none, and one of the marks that `flag` has anywhere.
+    pub async fn restrictions_in(
+        &self,
+        identity: &str,
+        conversation: &str,
+        flag: &str,
+    ) -> Result<Vec<Mark>> {
+        let query = sqlx::query_as(
+            "SELECT kind, name, client, conversation, note, expires FROM marks
+             WHERE identity = $1 AND conversation IN ('', $2) AND version > 0 AND expires > $4
+             UNION ALL SELECT * FROM (
+                SELECT kind, name, client, conversation, note, expires FROM marks
+                WHERE identity = $1 AND kind = 'flag' AND name = $3 AND expires > $4 LIMIT 1
+             ) anywhere",
+        );
+        self.fetch_marks(query.bind(identity).bind(conversation).bind(flag).bind(now_millis()))
+            .await
     }
 
     /// The identity's marks of one kind that have any of `names`, oldest first within each batch.
@@ -156,12 +196,9 @@ impl Store {
                 .bind(identity)
                 .bind(<&str>::from(kind))
                 .bind(now_millis());
-            let rows = names
-                .iter()
-                .fold(query, |query, name| query.bind(name))
-                .fetch_all(&self.pool)
-                .await?;
-            found.extend(rows.into_iter().filter_map(from_row));
+            found.extend(
+                self.fetch_marks(names.iter().fold(query, |query, name| query.bind(name))).await?,
+            );
         }
         Ok(found)
     }
@@ -203,6 +240,7 @@ impl Store {
 
     pub async fn forget(&self, session: &SessionSummary) -> Result<()> {
         let mut transaction = self.pool.begin().await?;
+        next_version(&mut transaction, &session.identity).await?;
         let query = sqlx::query(
             "DELETE FROM marks WHERE identity = $1 AND client = $2 AND conversation = $3",
         );
@@ -212,8 +250,13 @@ impl Store {
             .bind(&session.conversation)
             .execute(&mut *transaction)
             .await?;
-        bump_version(&session.identity).execute(&mut *transaction).await?;
+        let reset = sqlx::query("UPDATE mark_versions SET reset = version WHERE identity = $1");
+        reset.bind(&session.identity).execute(&mut *transaction).await?;
         Ok(transaction.commit().await?)
+    }
+
+    async fn fetch_marks(&self, query: QueryAs<'_, Any, Row, AnyArguments>) -> Result<Vec<Mark>> {
+        Ok(query.fetch_all(&self.pool).await?.into_iter().filter_map(from_row).collect())
     }
 }
 
@@ -222,9 +265,13 @@ pub(crate) fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
-fn bump_version(identity: &str) -> sqlx::query::Query<'_, sqlx::Any, sqlx::any::AnyArguments> {
-    let sql = "INSERT INTO mark_versions VALUES ($1, 1) ON CONFLICT (identity) DO UPDATE SET version = mark_versions.version + 1";
-    sqlx::query(sql).bind(identity)
+/// Its lock on the row makes an identity's versions appear in their order.
+async fn next_version(transaction: &mut AnyConnection, identity: &str) -> Result<i64> {
+    let query = sqlx::query_scalar(
+        "INSERT INTO mark_versions VALUES ($1, 1, 0)
+         ON CONFLICT (identity) DO UPDATE SET version = mark_versions.version + 1 RETURNING version",
+    );
+    Ok(query.bind(identity).fetch_one(transaction).await?)
 }
 
 fn from_row((kind, name, client, conversation, note, expires): Row) -> Option<Mark> {

@@ -1,11 +1,13 @@
 //! What has been approved of each server, and what it offered last. An offer that is not among the
 //! pins awaits a review, so there is no queue that could fall out of step.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use kordon_wire::{Json, Object};
 use serde::Serialize;
+use sqlx::FromRow;
+use sqlx::any::AnyRow;
 
 use crate::{Result, Store, StoreError, from_millis, now_millis};
 
@@ -80,14 +82,9 @@ impl Store {
     /// Every approved version, the newest of a name first. Earlier ones stay, since a server may
     /// show each to a different sort of client.
     pub async fn approved(&self, server: Option<&str>, kind: Option<PinKind>) -> Result<Vec<Pin>> {
-        let rows = sqlx::query_as::<_, (String, String, String, String, i64, String)>(
-            "SELECT server, kind, name, digest, pinned, definition FROM pins
-             WHERE (server = $1 OR $1 = '') AND (kind = $2 OR $2 = '')
-             ORDER BY server, kind, name, pinned DESC",
-        );
-        let rows = rows.bind(server.unwrap_or_default()).bind(kind.map_or("", Into::into));
-        let rows = rows.fetch_all(&self.pool).await?.into_iter();
-        rows.map(|(server, kind, name, digest, pinned, definition)| {
+        let select = "SELECT server, kind, name, digest, pinned, definition FROM pins";
+        let rows = self.rows_of(select, server, kind, "server, kind, name, pinned DESC").await?;
+        rows.map(|(server, kind, name, digest, pinned, definition): (_, String, _, _, _, _)| {
             let (kind, definition) = (kind.parse().map_err(damaged)?, parse(definition)?);
             Ok(Pin { server, kind, name, digest, pinned: from_millis(pinned), definition })
         })
@@ -122,25 +119,31 @@ impl Store {
 
     /// The newest first.
     pub async fn offers(&self, server: Option<&str>, kind: Option<PinKind>) -> Result<Vec<Offer>> {
-        let rows = sqlx::query_as::<_, (String, String, String, String, String, String, i64)>(
-            "SELECT server, kind, origin, audience, definitions, rest, seen FROM offers
-             WHERE (server = $1 OR $1 = '') AND (kind = $2 OR $2 = '') ORDER BY seen DESC",
-        );
-        let rows = rows.bind(server.unwrap_or_default()).bind(kind.map_or("", Into::into));
-        let rows = rows.fetch_all(&self.pool).await?.into_iter();
+        let select = "SELECT server, kind, origin, audience, definitions, rest, seen FROM offers";
+        let rows = self.rows_of(select, server, kind, "seen DESC").await?;
         let named =
             |pair: Json| Some((pair.get("name")?.as_str()?.into(), pair.get("definition")?));
-        rows.map(|(server, kind, origin, audience, definitions, rest, seen)| {
-            Ok(Offer {
-                server,
-                kind: kind.parse().map_err(damaged)?,
-                origin,
-                audience,
-                definitions: parse(definitions)?.items().filter_map(named).collect(),
-                rest: parse(rest)?.to_object().unwrap_or_default(),
-                seen: from_millis(seen),
-            })
-        })
+        rows.map(
+            |(server, kind, origin, audience, definitions, rest, seen): (
+                _,
+                String,
+                _,
+                _,
+                _,
+                _,
+                _,
+            )| {
+                Ok(Offer {
+                    server,
+                    kind: kind.parse().map_err(damaged)?,
+                    origin,
+                    audience,
+                    definitions: parse(definitions)?.items().filter_map(named).collect(),
+                    rest: parse(rest)?.to_object().unwrap_or_default(),
+                    seen: from_millis(seen),
+                })
+            },
+        )
         .collect()
     }
 
@@ -178,28 +181,52 @@ impl Store {
         let (mut offers, pins) =
             (self.offers(server, None).await?, self.approved(server, None).await?);
         offers.sort_by_key(|offer| offer.seen);
+        let mut versions = HashMap::<_, Vec<&Pin>>::new();
+        for pin in &pins {
+            versions.entry((&pin.server, pin.kind, &pin.name)).or_default().push(pin);
+        }
         let (mut reviews, mut listed) = (Vec::new(), HashSet::new());
-        for Offer { server, kind, definitions, .. } in offers {
+        for Offer { server, kind, definitions, .. } in &offers {
             for (name, offered) in definitions {
+                let pins =
+                    versions.get(&(server, *kind, name)).map_or([].as_slice(), Vec::as_slice);
+                // Comparing the texts is far cheaper than a digest.
+                if pins.iter().any(|pin| pin.definition == *offered) {
+                    continue;
+                }
                 let digest = offered.digest().to_string();
-                let is_its =
-                    |pin: &&Pin| (&pin.server, pin.kind, &pin.name) == (&server, kind, &name);
-                if pins.iter().filter(is_its).all(|pin| pin.digest != digest)
-                    && listed.insert((server.clone(), kind, name.clone(), digest.clone()))
+                if pins.iter().all(|pin| pin.digest != digest)
+                    && listed.insert((server, kind, name, digest.clone()))
                 {
-                    let pinned = pins.iter().find(is_its).map(|pin| pin.definition.clone());
                     reviews.push(Review {
                         server: server.clone(),
-                        kind,
-                        name,
+                        kind: *kind,
+                        name: name.clone(),
                         digest,
-                        pinned,
-                        offered,
+                        pinned: pins.first().map(|pin| pin.definition.clone()),
+                        offered: offered.clone(),
                     });
                 }
             }
         }
         Ok(reviews)
+    }
+
+    /// A condition that a parameter could switch off would keep the database from using its index.
+    async fn rows_of<Row: for<'r> FromRow<'r, AnyRow> + Send + Unpin>(
+        &self,
+        select: &'static str,
+        server: Option<&str>,
+        kind: Option<PinKind>,
+        order: &'static str,
+    ) -> Result<std::vec::IntoIter<Row>> {
+        let [on_server, on_kind] =
+            [server.is_some(), kind.is_some()].map(|is_given| if is_given { "=" } else { ">=" });
+        let sql =
+            format!("{select} WHERE server {on_server} $1 AND kind {on_kind} $2 ORDER BY {order}");
+        let query = sqlx::query_as(sqlx::AssertSqlSafe(sql));
+        let query = query.bind(server.unwrap_or_default()).bind(kind.map_or("", Into::into));
+        Ok(query.fetch_all(&self.pool).await?.into_iter())
     }
 }
 

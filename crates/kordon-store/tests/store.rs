@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use kordon_detect::{Class, Habit, Totals};
 use kordon_store::audit::{Condition, Decision, Filter, Journal};
 use kordon_store::{
-    Answer, Errand, Held, Hold, HoldKind, Mark, MarkKind, Offer, PinKind, Question, State, Store,
-    Token, TokenDigest,
+    Answer, Errand, Held, Hold, HoldKind, Mark, MarkKind, MarkVersion, Offer, PinKind, Question,
+    State, Store, Token, TokenDigest,
 };
 use kordon_wire::{Json, Object};
 use serde_json::json;
@@ -177,27 +177,49 @@ async fn marks_are_kept_whatever_their_names_and_restrictions_raise_the_version(
     let mark = |kind, name: &str| Mark::new(kind, name.into(), "desk", "", name);
     let vouchers = Vec::from_iter((0..300).map(|n| mark(MarkKind::Vouch, &n.to_string())));
     store.mark("ann", &vouchers).await.unwrap();
-    assert_eq!(other.mark_version("ann").await.unwrap(), 0);
+    assert_eq!(other.mark_version("ann").await.unwrap().latest, 0);
     let names = Vec::from_iter((200..400).map(|n: u32| n.to_string()));
     assert_eq!(other.marks_named("ann", MarkKind::Vouch, &names).await.unwrap().len(), 100);
 
     let source = mark(MarkKind::Source, ODD);
     store.mark("ann", std::slice::from_ref(&source)).await.unwrap();
-    assert_eq!(
-        (other.mark_version("ann").await.unwrap(), other.restrictions("ann").await.unwrap()),
-        (1, vec![source])
-    );
-    assert!(other.restrictions("bob").await.unwrap().is_empty());
+    let after = async |version| other.restrictions_after("ann", version).await.unwrap();
+    assert_eq!(after(0).await, std::slice::from_ref(&source));
+    let secret = mark(MarkKind::Secret, "digest");
+    store.mark("ann", &[secret.clone(), vouchers[1].clone()]).await.unwrap();
+    assert_eq!((after(0).await.len(), after(1).await), (2, vec![secret]));
+    store.mark("ann", std::slice::from_ref(&source)).await.unwrap();
+    assert_eq!(after(2).await, [source]);
+    assert_eq!(other.mark_version("ann").await.unwrap(), MarkVersion { latest: 3, reset: 0 });
+    assert!(other.restrictions_after("bob", 0).await.unwrap().is_empty());
     let take = |store: Store| {
         let voucher = vouchers[0].clone();
         async move { store.take_mark("ann", &voucher).await.unwrap() }
     };
     assert_eq!(shared.winners(take).await, 1);
     store.forget(&store.sessions().await.unwrap()[0]).await.unwrap();
-    assert_eq!(
-        (other.mark_version("ann").await.unwrap(), other.restrictions("ann").await.unwrap()),
-        (2, vec![])
-    );
+    assert_eq!(other.mark_version("ann").await.unwrap(), MarkVersion { latest: 4, reset: 4 });
+    assert_eq!(after(0).await, []);
+}
+
+#[tokio::test]
+async fn a_conversation_is_read_without_the_others() {
+    let shared = Shared::new().await;
+    let mark =
+        |kind, name: &str, conversation| Mark::new(kind, name.into(), "desk", conversation, "");
+    let marks = [
+        mark(MarkKind::Source, "own", "a"),
+        mark(MarkKind::Secret, "unattributed", ""),
+        mark(MarkKind::Vouch, "voucher", "a"),
+        mark(MarkKind::Source, "foreign", "b"),
+        mark(MarkKind::Flag, "shared", "b"),
+        mark(MarkKind::Flag, "shared", "c"),
+    ];
+    shared.stores[0].mark("ann", &marks).await.unwrap();
+    let found = shared.stores[1].restrictions_in("ann", "a", "shared").await.unwrap();
+    let mut names = Vec::from_iter(found.into_iter().map(|mark| mark.name));
+    names.sort();
+    assert_eq!(names, ["own", "shared", "unattributed"]);
 }
 
 #[tokio::test]
@@ -286,6 +308,7 @@ async fn a_journal_is_indexed_once_by_whoever_comes_first() {
     let shared = Shared::new().await;
     let [store, other] = &shared.stores;
     let (journal, odd) = (Journal::new(store.clone(), 20_000), hostile_text());
+    let rival = Journal::new(store.clone(), 3_000);
     for n in 0..100 {
         let decision = Decision {
             identity: "ann",
@@ -303,21 +326,36 @@ async fn a_journal_is_indexed_once_by_whoever_comes_first() {
             effect: None,
             details: &Default::default(),
         };
-        journal.decision(&decision).unwrap();
+        if n % 3 == 0 { &rival } else { &journal }.decision(&decision).unwrap();
     }
+    rival.close().await.unwrap();
+    drop(rival);
     assert_eq!(shared.winners(async |store| store.index_audit().await.is_ok()).await, 16);
     let denied = Filter { verdict: "deny".into(), ..Filter::default() };
     assert_eq!(other.calls(&denied, usize::MAX).await.unwrap().len(), 10);
+    for filter in [denied, Filter::default()] {
+        let (mut history, mut calls) = (other.history_of_calls(&filter).await.unwrap(), Vec::new());
+        while let Some(call) = history.next().await.unwrap() {
+            calls.push(Json::from(call));
+        }
+        let whole = other.calls(&filter, usize::MAX).await.unwrap();
+        assert_eq!(calls, Vec::from_iter(whole.into_iter().map(Json::from)));
+    }
     assert!(
         other.is_known_session("ann/desk").await.unwrap()
             && !other.is_known_session("ann/de").await.unwrap()
     );
 
-    assert_eq!(other.verify_audit().await.unwrap()[0].condition, Condition::Running);
+    let running = async || {
+        let reports = other.verify_audit().await.unwrap();
+        let open = reports.iter().filter(|report| report.condition != Condition::Closed);
+        Vec::from_iter(open.map(|report| report.condition))
+    };
+    assert_eq!(running().await, [Condition::Running]);
     journal.close().await.unwrap();
     drop(journal);
-    assert_eq!(other.verify_audit().await.unwrap()[0].condition, Condition::Closed);
-    assert_eq!(other.prune_audit(Timestamp::MAX).await.unwrap().len(), 1);
+    assert_eq!(running().await, []);
+    assert_eq!(other.prune_audit(Timestamp::MAX).await.unwrap().len(), 2);
     assert!(other.calls(&Filter::default(), 1).await.unwrap().is_empty());
 }
 

@@ -54,6 +54,10 @@ pub(crate) fn note(text: &str) {
 }
 
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", inert_json(value)?)?)
+}
+
+fn inert_json(value: &impl Serialize) -> Result<String> {
     // JSON may hold these raw, but a terminal would act on them.
     let mut text = serde_json::to_string_pretty(value)?;
     if text.contains(|c| matches!(c, '\u{7f}'..='\u{9f}')) {
@@ -62,7 +66,7 @@ pub(crate) fn json(value: &impl Serialize) -> Result<()> {
         };
         text = text.chars().map(escape).collect();
     }
-    Ok(writeln!(io::stdout(), "{text}")?)
+    Ok(text)
 }
 
 /// Prints `items` as one JSON array, or as a table with a row for each.
@@ -72,14 +76,51 @@ pub(crate) fn listing<T: Serialize, const N: usize>(
     headings: [&str; N],
     row: impl Fn(&T) -> [String; N],
 ) -> Result<()> {
-    if as_json {
-        return json(&items);
+    let mut listing = Listing::new(as_json, headings);
+    items.iter().try_for_each(|item| listing.push(item, &row))?;
+    listing.finish()
+}
+
+/// A [`listing`] whose items come one by one. JSON is written as they do.
+pub(crate) struct Listing<'a, const N: usize> {
+    headings: [&'a str; N],
+    rows: Vec<[String; N]>,
+    json: Option<io::BufWriter<io::Stdout>>,
+    is_empty: bool,
+}
+
+impl<'a, const N: usize> Listing<'a, N> {
+    pub(crate) fn new(as_json: bool, headings: [&'a str; N]) -> Self {
+        let json = as_json.then(|| io::BufWriter::with_capacity(1 << 16, io::stdout()));
+        Self { headings, rows: Vec::new(), json, is_empty: true }
     }
-    if items.is_empty() {
-        note("Nothing to list.");
-        return Ok(());
+
+    pub(crate) fn push<T: Serialize>(
+        &mut self,
+        item: &T,
+        row: impl Fn(&T) -> [String; N],
+    ) -> Result<()> {
+        let before = if std::mem::take(&mut self.is_empty) { '[' } else { ',' };
+        match &mut self.json {
+            Some(out) => write!(out, "{before}\n  {}", inert_json(item)?.replace('\n', "\n  "))?,
+            None => self.rows.push(row(item)),
+        }
+        Ok(())
     }
-    table(headings.map(String::from).into(), items.iter().map(|item| row(item).into()))
+
+    pub(crate) fn finish(self) -> Result<()> {
+        match self.json {
+            Some(mut out) => {
+                out.write_all(if self.is_empty { b"[]\n" } else { b"\n]\n" })?;
+                out.flush()?;
+            }
+            None if self.is_empty => note("Nothing to list."),
+            None => {
+                table(self.headings.map(String::from).into(), self.rows.into_iter().map(Vec::from))?
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(crate) fn table(headings: Vec<String>, rows: impl Iterator<Item = Vec<String>>) -> Result<()> {

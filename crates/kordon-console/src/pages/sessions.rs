@@ -64,7 +64,7 @@ pub(super) async fn show(visit: Visit, Query(Asked { name, before }): Query<Aske
     let mut sources = Vec::new();
     if let Some(Record { identity, .. }) = calls.first() {
         let marks = store
-            .restrictions(identity)
+            .restrictions_after(identity, 0)
             .await?
             .into_iter()
             .filter(|mark| mark.kind == MarkKind::Source);

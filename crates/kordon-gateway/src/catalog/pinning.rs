@@ -90,9 +90,11 @@ pub fn findings_in(server: &str, kind: PinKind, definition: &Json) -> Vec<Findin
 /// launch with no name in common is another server.
 fn is_first_use(offer: &Offer, earlier: &[Offer], pins: &[Pin]) -> bool {
     let was_shown = |name| earlier.iter().any(|it| it.audience.split(' ').any(|it| it == name));
-    let is_pinned = |(name, _): &(String, Json)| pins.iter().any(|pin| pin.name == *name);
-    let is_stranger = earlier.iter().all(|it| it.origin != offer.origin)
-        && !offer.definitions.iter().any(is_pinned);
+    let has_pinned_name = || {
+        let pinned: HashSet<_> = pins.iter().map(|pin| &pin.name).collect();
+        offer.definitions.iter().any(|(name, _)| pinned.contains(name))
+    };
+    let is_stranger = earlier.iter().all(|it| it.origin != offer.origin) && !has_pinned_name();
     is_stranger || !offer.audience.split_whitespace().all(was_shown)
 }
 

@@ -1,5 +1,6 @@
 //! Fetches a server's lists and keeps the latest of each.
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -231,7 +232,8 @@ impl Link {
 
     fn report_news(&self, before: &List, list: &List) {
         let server = inert(&self.server.name);
-        for (name, why) in list.withheld.iter().filter(|entry| !before.withheld.contains(entry)) {
+        let reported: HashSet<_> = before.withheld.iter().collect();
+        for (name, why) in list.withheld.iter().filter(|entry| !reported.contains(entry)) {
             tracing::warn!("{server}: {} is withheld: {why}", inert(name));
         }
         for entry in list.entries.iter().filter(|entry| entry.has_changed) {

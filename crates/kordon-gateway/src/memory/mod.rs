@@ -5,6 +5,7 @@
 //! process can act on a result without knowing what it restricts.
 
 mod origins;
+mod snapshot;
 mod view;
 
 use std::collections::{HashMap, HashSet};
@@ -12,13 +13,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kordon_policy::{Principal, Source};
+use kordon_policy::Principal;
 use kordon_store::{Mark, MarkKind, Result, Store};
 use kordon_wire::Json;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
 pub(crate) use self::origins::{Origin, Recent, traces};
+use self::snapshot::Snapshot;
 pub(crate) use self::view::{Flag, UNNAMED_CLIENTS, View};
 use crate::lease::Leased;
 
@@ -34,14 +36,6 @@ pub(crate) struct Memory {
     pub created: Mutex<HashSet<PathBuf>>,
     /// The latest call of each session.
     pub last_calls: Mutex<HashMap<String, i64>>,
-}
-
-#[derive(Debug, Default)]
-struct Snapshot {
-    version: i64,
-    sources: Vec<(Source, Mark)>,
-    secrets: HashMap<String, Vec<Mark>>,
-    flags: Vec<Mark>,
 }
 
 impl Memory {
@@ -69,7 +63,7 @@ impl Memory {
         tool: &str,
         arguments: &Json,
     ) -> Result<View> {
-        let view = self.view(principal, None).await?;
+        let view = self.view(principal).await?;
         if principal.task.is_some() || !view.has(Flag::Hooked) {
             return Ok(view);
         }
@@ -89,17 +83,25 @@ impl Memory {
         }
     }
 
-    pub(crate) async fn view(
-        &self,
-        principal: &Arc<Principal>,
-        conversation: Option<&str>,
-    ) -> Result<View> {
-        let conversation = conversation.or(principal.task.as_ref().map(|task| &*task.conversation));
+    pub(crate) async fn view(&self, principal: &Arc<Principal>) -> Result<View> {
+        let conversation = principal.task.as_ref().map(|task| &*task.conversation);
         Ok(View::new(
             principal.clone(),
             conversation.unwrap_or_default(),
             self.snapshot(&principal.identity).await?,
         ))
+    }
+
+    /// For a process that takes one look. It reads the other conversations only if they count.
+    pub(crate) async fn glance(
+        &self,
+        principal: &Arc<Principal>,
+        conversation: &str,
+    ) -> Result<View> {
+        let (identity, shared) = (&principal.identity, Flag::HasWritten.name());
+        let own = self.store.restrictions_in(identity, conversation, shared).await?;
+        let view = View::new(principal.clone(), conversation, Snapshot::of(own).into());
+        if view.is_claimed() && !view.inherits() { Ok(view) } else { self.refreshed(view).await }
     }
 
     pub(crate) async fn refreshed(&self, view: View) -> Result<View> {
@@ -149,34 +151,6 @@ impl Memory {
                 .cloned()
                 .unwrap_or_else(|| identities.entry(identity.into()).or_default().clone())
         };
-        slot.get(LEASE, |known| self.reload(identity, known)).await
-    }
-
-    async fn reload(&self, identity: &str, known: Option<Arc<Snapshot>>) -> Result<Arc<Snapshot>> {
-        let version = self.store.mark_version(identity).await?;
-        Ok(match known.filter(|snapshot| snapshot.version == version) {
-            Some(snapshot) => snapshot,
-            None => Arc::new(Snapshot::of(version, self.store.restrictions(identity).await?)),
-        })
-    }
-}
-
-impl Snapshot {
-    fn of(version: i64, marks: Vec<Mark>) -> Self {
-        let mut snapshot = Self { version, ..Self::default() };
-        for mark in marks {
-            match mark.kind {
-                MarkKind::Source => {
-                    let server =
-                        mark.name.strip_suffix(&mark.note).unwrap_or_default().trim_end().into();
-                    snapshot.sources.push((Source { name: mark.note.clone(), server }, mark));
-                }
-                MarkKind::Secret => {
-                    snapshot.secrets.entry(mark.name.clone()).or_default().push(mark)
-                }
-                _ => snapshot.flags.push(mark),
-            }
-        }
-        snapshot
+        slot.get(LEASE, |known| Snapshot::current(&self.store, identity, known)).await
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kordon_policy::{Principal, Source};
 use kordon_store::{Mark, MarkKind};
 
-use super::Snapshot;
+use super::snapshot::{Snapshot, key_of};
 
 /// The command line, and `run` without `--client`. Either could be working for any client.
 pub(crate) const UNNAMED_CLIENTS: [&str; 2] = ["cli", "stdio"];
@@ -68,12 +68,8 @@ impl View {
 
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Source> + Clone {
         let inherits = self.inherits();
-        let sources = self
-            .snapshot
-            .sources
-            .iter()
-            .filter(move |(_, mark)| self.is_restricted_by(mark, inherits));
-        sources.map(|(source, _)| source)
+        let sources = self.snapshot.sources();
+        sources.filter(move |(_, mark)| self.is_restricted_by(mark, inherits)).map(|(it, _)| it)
     }
 
     /// Whether it was a hook, and no token, that named the conversation.
@@ -82,14 +78,11 @@ impl View {
     }
 
     pub(crate) fn has_secrets(&self) -> bool {
-        !self.snapshot.secrets.is_empty()
+        self.snapshot.has_any(MarkKind::Secret)
     }
 
     pub(crate) fn has_seen(&self, digest: &str) -> bool {
-        self.snapshot
-            .secrets
-            .get(digest)
-            .is_some_and(|marks| marks.iter().any(|mark| self.sees(mark)))
+        self.snapshot.named(MarkKind::Secret, digest).any(|mark| self.sees(mark))
     }
 
     pub(crate) fn has(&self, flag: Flag) -> bool {
@@ -97,7 +90,7 @@ impl View {
     }
 
     pub(crate) fn note_of(&self, flag: Flag) -> Option<&str> {
-        let mut marks = self.snapshot.flags.iter().filter(|mark| mark.name == flag.name());
+        let mut marks = self.snapshot.named(MarkKind::Flag, flag.name());
         marks.find(|mark| self.sees(mark)).map(|mark| &*mark.note)
     }
 
@@ -121,19 +114,8 @@ impl View {
 
     /// Whether this very mark is stored, and is good for a long while yet.
     pub(super) fn holds(&self, mark: &Mark) -> bool {
-        let is_it = |other: &Mark| {
-            (&other.name, &other.client, &other.conversation)
-                == (&mark.name, &mark.client, &mark.conversation)
-                && other.expires > mark.expires - RENEWAL_MILLIS
-        };
-        match mark.kind {
-            MarkKind::Source => self.snapshot.sources.iter().any(|(_, other)| is_it(other)),
-            MarkKind::Secret => {
-                self.snapshot.secrets.get(&mark.name).is_some_and(|all| all.iter().any(is_it))
-            }
-            MarkKind::Flag => self.snapshot.flags.iter().any(is_it),
-            _ => false,
-        }
+        let stored = self.snapshot.find(key_of(mark));
+        stored.is_some_and(|stored| stored.expires > mark.expires - RENEWAL_MILLIS)
     }
 
     /// What vouches counts only where it was said. What restricts counts wherever it might apply.
@@ -165,9 +147,10 @@ impl View {
     }
 
     /// A conversation whose start was not seen may be a fork, or a sub-agent's.
-    fn inherits(&self) -> bool {
+    pub(super) fn inherits(&self) -> bool {
+        let (client, conversation) = self.scope();
         let is = |flag: Flag| {
-            self.snapshot.flags.iter().any(|m| m.name == flag.name() && self.is_own(m))
+            self.snapshot.find((MarkKind::Flag, flag.name(), client, conversation)).is_some()
         };
         let is_hosted = self.narrowed.is_some() && self.principal.task.is_none();
         is_hosted && (is(Flag::Inherits) || !is(Flag::Fresh))
@@ -186,7 +169,7 @@ impl View {
 }
 
 impl Flag {
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Hooked => "hooked",
             Self::Fresh => "fresh",

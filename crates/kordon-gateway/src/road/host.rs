@@ -40,7 +40,7 @@ impl Gateway {
         can_ask: bool,
     ) -> Result<Answer> {
         let core = &self.core;
-        let view = core.memory.view(&principal, Some(&event.conversation)).await?;
+        let view = core.memory.glance(&principal, &event.conversation).await?;
         if matches!(event.kind, Kind::Before(_))
             && let Some(hold) = core.hold_on(Some(&principal), HOST).await?
         {

@@ -93,15 +93,12 @@ impl Gateway {
             return Ok(denied(Ground::denial("unknown.server", "the server is not configured")));
         };
         let view = match recall {
-            Recall::Live => core.memory.view(principal, None).await?,
+            Recall::Live => core.memory.view(principal).await?,
             _ => View::blank(principal.clone()),
         };
         let subject = subject_of(server, definition);
-        let mut study = guard.study(definition, &definition.digest().to_string());
-        if matches!(recall, Recall::Recorded { .. }) {
-            // Recorded arguments are excerpts, which need not fit the schema any more.
-            study.schema = serde_json::json!({});
-        }
+        // Recorded arguments are excerpts, which need not fit the schema any more.
+        let study = guard.study_for_trials(definition, !matches!(recall, Recall::Recorded { .. }));
         let arguments = overrides::fill(guard, &subject.tool, arguments.clone())
             .and_then(|arguments| arguments::bound(arguments, principal, guard, &study));
         let arguments = match arguments {

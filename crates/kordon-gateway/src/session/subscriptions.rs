@@ -99,7 +99,7 @@ impl Requester {
 
     async fn watch(&self, call: Call, topic: fn(String) -> Topic) -> Result<Arc<Watch>, RpcError> {
         let (link, topic) = (call.link.clone(), topic(call.name.to_string()));
-        let view = self.core().memory.view(&self.session.principal, None).await;
+        let view = self.core().memory.view(&self.session.principal).await;
         let view = view.map_err(|error| self.without_state(&call, &error))?;
         let mut cleared =
             self.clear(&view, call, false).await.map_err(|stopped| stopped.refusal.into_error())?;

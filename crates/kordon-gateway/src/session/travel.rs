@@ -19,7 +19,7 @@ impl Requester {
         }
         let view = match self.attribution.get() {
             Some(view) => core.memory.refreshed(view.clone()).await,
-            None => core.memory.view(principal, None).await,
+            None => core.memory.view(principal).await,
         };
         let view = view.map_err(|error| self.without_state(&call, &error))?;
         let cleared = match self

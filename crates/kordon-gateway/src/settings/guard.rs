@@ -1,5 +1,6 @@
 //! What the calls to one server are held against.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -7,6 +8,7 @@ use kordon_config::{ConfigError, Launch, Template};
 use kordon_inspect::Inspector;
 use kordon_labels::{Labeller, LocalPath, Pack, ToolLabel};
 use kordon_wire::Json;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Server;
@@ -22,6 +24,7 @@ pub(crate) struct Guard {
     /// `scope.paths`, or else the working folder and the folders among the server's arguments.
     pub folders: Vec<LocalPath>,
     labeller: OnceLock<Labeller>,
+    tried: Mutex<HashMap<(blake3::Hash, bool), Arc<Study>>>,
 }
 
 /// What is worked out about a tool before its first call.
@@ -77,7 +80,8 @@ impl Guard {
         };
         let personal = config.guard.mask.iter().copied();
         let (inspector, bases) = (Inspector::new(personal), [vec![cwd], given].concat());
-        Ok(Self { server: server.into(), inspector, bases, folders, labeller: OnceLock::new() })
+        let (labeller, tried) = Default::default();
+        Ok(Self { server: server.into(), inspector, bases, folders, labeller, tried })
     }
 
     /// For a host's own tools, which run here and have no operator of their own.
@@ -90,6 +94,7 @@ impl Guard {
             bases,
             folders: Vec::new(),
             labeller: Labeller::default().into(),
+            tried: Mutex::default(),
         }
     }
 
@@ -99,6 +104,20 @@ impl Guard {
 
     pub(crate) fn study(&self, definition: &Json, digest: &str) -> Study {
         Study::new(self.labeller(), definition.to_value(), digest)
+    }
+
+    /// A replay tries the same few tools over and over.
+    pub(crate) fn study_for_trials(&self, definition: &Json, with_schema: bool) -> Arc<Study> {
+        let study = || {
+            let study = self.study(definition, &definition.digest().to_string());
+            Arc::new(if with_schema {
+                study
+            } else {
+                Study { schema: serde_json::json!({}), ..study }
+            })
+        };
+        let key = (blake3::hash(definition.as_bytes()), with_schema);
+        self.tried.lock().entry(key).or_insert_with(study).clone()
     }
 
     pub(crate) fn is_local(&self) -> bool {

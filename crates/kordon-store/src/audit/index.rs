@@ -26,6 +26,7 @@ struct Block {
     first_seq: i64,
     oldest_call: i64,
     start_offset: i64,
+    first_time: i64,
     last_time: i64,
     end: Progress,
     /// Counts by identity, session, server, tool and verdict.
@@ -129,10 +130,11 @@ impl Store {
             end.segment,
             block.start_offset,
             end.end_offset,
+            block.first_time,
             block.last_time,
         ];
         let insert =
-            sqlx::query("INSERT INTO audit_blocks VALUES ($1, $2, $3, $4, $5, $6, $7, $8)");
+            sqlx::query("INSERT INTO audit_blocks VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)");
         let insert = numbers.into_iter().fold(insert.bind(&journal), |insert, n| insert.bind(n));
         insert.execute(&mut *transaction).await?;
         for (key, calls) in &block.tallies {
@@ -185,6 +187,7 @@ fn summarize(lines: &[u8], from: &Progress) -> Option<Block> {
         first_seq: from.last_seq + 1,
         oldest_call,
         start_offset: from.end_offset,
+        first_time: split_lines(lines).find_map(Summary::of)?.millis(),
         last_time: last.millis(),
         end: Progress {
             last_seq: last.seq,

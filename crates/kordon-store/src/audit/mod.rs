@@ -2,6 +2,7 @@
 
 mod export;
 mod files;
+mod history;
 mod index;
 mod journal;
 mod query;
@@ -9,6 +10,7 @@ mod record;
 mod retention;
 mod verify;
 
+pub use history::CallHistory;
 pub use journal::Journal;
 pub use query::Filter;
 pub use record::{CallId, Decision, Ending, JournalId, Outcome};

@@ -28,15 +28,18 @@ pub(crate) struct Block {
     segment: i64,
     start_offset: i64,
     end_offset: i64,
+    pub first_time: i64,
     pub last_time: i64,
 }
 
-type Row = (String, i64, i64, i64, i64, i64);
+/// Calls in the order of their times.
+pub(super) type Timeline = BTreeMap<(Timestamp, JournalId, i64), Object>;
+type Row = (String, i64, i64, i64, i64, i64, i64);
 
 macro_rules! blocks_where {
     ($condition:literal) => {
         sqlx::query_as::<_, Row>(concat!(
-            "SELECT journal, first_seq, segment, start_offset, end_offset, last_time
+            "SELECT journal, first_seq, segment, start_offset, end_offset, first_time, last_time
              FROM audit_blocks b WHERE ",
             $condition
         ))
@@ -46,6 +49,22 @@ macro_rules! blocks_where {
 impl Store {
     /// The newest `limit` calls that match, oldest first.
     pub async fn calls(&self, filter: &Filter, limit: usize) -> Result<Vec<Object>> {
+        let mut newest = Timeline::new();
+        for block in self.blocks_with(filter).await? {
+            let oldest = newest.keys().next().filter(|_| newest.len() >= limit);
+            if oldest.is_some_and(|(time, ..)| block.last_time < time.as_millisecond()) {
+                break;
+            }
+            self.add_matches(&mut newest, &block, filter, limit).await?;
+            while newest.len() > limit {
+                newest.pop_first();
+            }
+        }
+        Ok(newest.into_values().collect())
+    }
+
+    /// Those that hold a match, the newest first.
+    pub(super) async fn blocks_with(&self, filter: &Filter) -> Result<Vec<Block>> {
         let query = blocks_where!(
             "last_time >= $1 AND EXISTS (
                 SELECT 1 FROM audit_tallies t
@@ -59,22 +78,21 @@ impl Store {
             .fields()
             .into_iter()
             .fold(query, |query, field| query.bind(field.replace('\0', "\u{fffd}")));
+        Ok(query.fetch_all(&self.pool).await?.into_iter().filter_map(Block::from_row).collect())
+    }
 
-        let mut newest = BTreeMap::<(Timestamp, JournalId, i64), Object>::new();
-        for block in query.fetch_all(&self.pool).await?.into_iter().filter_map(Block::from_row) {
-            let oldest = newest.keys().next().filter(|_| newest.len() >= limit);
-            if oldest.is_some_and(|(time, ..)| block.last_time < time.as_millisecond()) {
-                break;
-            }
-            for (seq, call) in self.calls_in(&block, limit, |_, line| filter.matches(line)).await? {
-                let time = call.str("time").and_then(|time| time.parse().ok()).unwrap_or_default();
-                newest.insert((time, block.journal, seq), call);
-            }
-            while newest.len() > limit {
-                newest.pop_first();
-            }
+    pub(super) async fn add_matches(
+        &self,
+        timeline: &mut Timeline,
+        block: &Block,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<()> {
+        for (seq, call) in self.calls_in(block, limit, |_, line| filter.matches(line)).await? {
+            let time = call.str("time").and_then(|time| time.parse().ok()).unwrap_or_default();
+            timeline.insert((time, block.journal, seq), call);
         }
-        Ok(newest.into_values().collect())
+        Ok(())
     }
 
     /// How many calls went ahead, by server and tool.
@@ -181,9 +199,9 @@ impl Filter {
 
 impl Block {
     fn from_row(row: Row) -> Option<Self> {
-        let (journal, first_seq, segment, start_offset, end_offset, last_time) = row;
+        let (journal, first_seq, segment, start_offset, end_offset, first_time, last_time) = row;
         let journal = journal.parse().ok()?;
-        Some(Self { journal, first_seq, segment, start_offset, end_offset, last_time })
+        Some(Self { journal, first_seq, segment, start_offset, end_offset, first_time, last_time })
     }
 }
 

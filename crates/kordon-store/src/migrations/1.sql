@@ -48,14 +48,20 @@ CREATE TABLE marks (
     conversation TEXT NOT NULL,
     note TEXT NOT NULL,
     expires BIGINT NOT NULL,
+    -- The identity's version that wrote it; 0 for a mark that restricts nothing.
+    version BIGINT NOT NULL,
     PRIMARY KEY (identity, kind, name, client, conversation)
 );
+CREATE INDEX marks_by_version ON marks (identity, version) WHERE version > 0;
+CREATE INDEX marks_by_conversation ON marks (identity, conversation, version);
 CREATE INDEX marks_by_expiry ON marks (expires);
 
 -- Goes up whenever an identity's restricting marks change.
 CREATE TABLE mark_versions (
     identity TEXT PRIMARY KEY,
-    version BIGINT NOT NULL
+    version BIGINT NOT NULL,
+    -- The last version that took marks away.
+    reset BIGINT NOT NULL
 );
 
 CREATE TABLE budgets (
@@ -108,6 +114,7 @@ CREATE TABLE audit_blocks (
     segment BIGINT NOT NULL,
     start_offset BIGINT NOT NULL,
     end_offset BIGINT NOT NULL,
+    first_time BIGINT NOT NULL,
     last_time BIGINT NOT NULL,
     PRIMARY KEY (journal, first_seq)
 );

@@ -7,12 +7,15 @@ use anyhow::{Context, Result};
 use jiff::{Span, Timestamp, ZonedDateTime};
 use kordon_gateway::Gateway;
 use kordon_gateway::response::Incident;
-use kordon_store::audit::{CallId, Filter};
+use kordon_store::audit::{CallHistory, CallId, Filter};
 use kordon_wire::{Json, Object};
 use serde_json::json;
 
 use crate::output::{self, Status};
 use crate::{Options, workspace};
+
+const CALL_HEADINGS: [&str; 8] =
+    ["ID", "TIME", "SESSION", "SERVER", "TOOL", "VERDICT", "RULE", "OUTCOME"];
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {
@@ -88,7 +91,10 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
             };
             let limit = args.limit.or((!options.json).then_some(50)).filter(|&limit| limit > 0);
             store.index_audit().await?;
-            print_calls(options.json, store.calls(&filter, limit.unwrap_or(usize::MAX)).await?)?;
+            match limit {
+                Some(limit) => print_calls(options.json, store.calls(&filter, limit).await?)?,
+                None => print_history(options.json, store.history_of_calls(&filter).await?).await?,
+            }
         }
         Command::Show { id } => {
             let incident = Incident::find(&store, &id.to_string()).await?;
@@ -170,26 +176,35 @@ fn print_chain(incident: &Incident) -> Result<()> {
 
 pub(crate) fn print_calls(as_json: bool, calls: Vec<Object>) -> Result<()> {
     let calls: Vec<Json> = calls.into_iter().map(Json::from).collect();
-    let headings = ["ID", "TIME", "SESSION", "SERVER", "TOOL", "VERDICT", "RULE", "OUTCOME"];
-    output::listing(as_json, &calls, headings, |call| {
-        let call = call.to_object().unwrap_or_default();
-        let field = |key| call.str(key).unwrap_or_default().into_owned();
-        let time = field("time").parse().map(output::local_time).unwrap_or_default();
-        let tool = match field("method").as_str() {
-            "tools/call" => field("tool"),
-            method => format!("{method} {}", output::clipped(&field("tool"), 40)),
-        };
-        [
-            field("id"),
-            time,
-            field("session"),
-            field("server"),
-            tool,
-            field("verdict"),
-            field("rule"),
-            field("outcome"),
-        ]
-    })
+    output::listing(as_json, &calls, CALL_HEADINGS, row_of)
+}
+
+async fn print_history(as_json: bool, mut history: CallHistory<'_>) -> Result<()> {
+    let mut listing = output::Listing::new(as_json, CALL_HEADINGS);
+    while let Some(call) = history.next().await? {
+        listing.push(&call.into(), row_of)?;
+    }
+    listing.finish()
+}
+
+fn row_of(call: &Json) -> [String; 8] {
+    let call = call.to_object().unwrap_or_default();
+    let field = |key| call.str(key).unwrap_or_default().into_owned();
+    let time = field("time").parse().map(output::local_time).unwrap_or_default();
+    let tool = match field("method").as_str() {
+        "tools/call" => field("tool"),
+        method => format!("{method} {}", output::clipped(&field("tool"), 40)),
+    };
+    [
+        field("id"),
+        time,
+        field("session"),
+        field("server"),
+        tool,
+        field("verdict"),
+        field("rule"),
+        field("outcome"),
+    ]
 }
 
 pub(crate) fn parse_since(text: &str) -> Result<Timestamp, String> {

@@ -1,5 +1,6 @@
 //! `kordon pins`
 
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -72,11 +73,15 @@ pub(crate) async fn execute(command: Command, options: &Options) -> Result<Statu
 
 async fn list(server: Option<&str>, options: &Options) -> Result<Status> {
     let store = workspace::store(options).await?;
-    let (mut rows, mut reviews) = (Vec::new(), reviews(&store, server, None).await?);
-    for pin in store.pins(server).await? {
-        let is_its =
-            |it: &mut Review| (&it.server, it.kind, &it.name) == (&pin.server, pin.kind, &pin.name);
-        let review = reviews.extract_if(.., is_its).last();
+    let (pins, reviews) = (store.pins(server).await?, reviews(&store, server, None).await?);
+    let pinned: HashSet<_> = pins.iter().map(|it| (&it.server, it.kind, &it.name)).collect();
+    let (changed, new): (Vec<_>, Vec<_>) =
+        reviews.into_iter().partition(|it| pinned.contains(&(&it.server, it.kind, &it.name)));
+    let mut changed: HashMap<_, _> =
+        changed.into_iter().map(|it| ((it.server.clone(), it.kind, it.name.clone()), it)).collect();
+    let mut rows = Vec::new();
+    for pin in pins {
+        let review = changed.remove(&(pin.server.clone(), pin.kind, pin.name.clone()));
         rows.push(Row {
             server: pin.server,
             kind: pin.kind,
@@ -88,7 +93,7 @@ async fn list(server: Option<&str>, options: &Options) -> Result<Status> {
             offered: review.map(|review| review.offered),
         });
     }
-    rows.extend(reviews.into_iter().map(|review| {
+    rows.extend(new.into_iter().map(|review| {
         let (state, Review { server, kind, name, offered, .. }) = (state_of(&review), review);
         let (digest, pinned, definition) = (None, None, None);
         Row { server, kind, name, state, digest, pinned, definition, offered: Some(offered) }

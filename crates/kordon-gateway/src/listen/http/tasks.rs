@@ -66,7 +66,7 @@ pub(super) async fn issue(
         expires,
     };
     let issued = async {
-        let view = gateway.core.memory.view(&token.holder, None).await?;
+        let view = gateway.core.memory.view(&token.holder).await?;
         let folders = Vec::from_iter(std::env::current_dir());
         gateway.hear(&view, &order.request.unwrap_or_default(), &folders).await?;
         gateway.core.store.create_token(&token).await

@@ -57,10 +57,9 @@ pub(super) async fn replay(
     since: Timestamp,
     as_json: bool,
 ) -> Result<Status> {
-    let mut calls = replay_all(gateway, since).await?;
-    let count = calls.len();
-    calls.retain(|call| call.was != call.now.verdict);
-    output::listing(as_json, &calls, ["ID", "IDENTITY", "TOOL", "WAS", "NOW", "RULE"], |call| {
+    let mut listing =
+        output::Listing::new(as_json, ["ID", "IDENTITY", "TOOL", "WAS", "NOW", "RULE"]);
+    let row = |call: &Replayed| {
         let tool = format!("{}__{}", call.server, call.tool);
         [
             call.id.clone(),
@@ -70,8 +69,19 @@ pub(super) async fn replay(
             call.now.verdict.to_string(),
             call.now.rule.clone(),
         ]
-    })?;
-    output::note(&format!("{} of {count} verdicts would change.", calls.len()));
+    };
+    let (mut count, mut changed) = (0, 0);
+    replay_each(gateway, since, |call| {
+        count += 1;
+        if call.was != call.now.verdict {
+            changed += 1;
+            listing.push(&call, row)?;
+        }
+        Ok(())
+    })
+    .await?;
+    listing.finish()?;
+    output::note(&format!("{changed} of {count} verdicts would change."));
     Ok(Status::Fine)
 }
 
@@ -83,7 +93,10 @@ pub(super) async fn suggest(
 ) -> Result<Status> {
     type Sets = BTreeMap<&'static str, BTreeSet<String>>;
     let mut used = BTreeMap::<String, BTreeMap<String, (Sets, i64)>>::new();
-    for call in replay_all(gateway, since).await?.into_iter().filter(|call| call.went_ahead) {
+    replay_each(gateway, since, |call| {
+        if !call.went_ahead {
+            return Ok(());
+        }
         let (sets, cents) = used
             .entry(format!("{}__{}", call.server, call.tool))
             .or_default()
@@ -96,7 +109,9 @@ pub(super) async fn suggest(
                 .or_default()
                 .extend(call.now.sets.get(name).into_iter().flatten().cloned());
         }
-    }
+        Ok(())
+    })
+    .await?;
     anyhow::ensure!(
         !used.is_empty(),
         "no call went ahead in that period, so there is nothing to draft from"
@@ -149,13 +164,18 @@ pub(super) async fn suggest(
         .map(|()| Status::Fine)
 }
 
-async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Replayed>> {
+async fn replay_each(
+    gateway: &Arc<Gateway>,
+    since: Timestamp,
+    mut visit: impl FnMut(Replayed) -> Result<()>,
+) -> Result<()> {
     let known = known_tools(gateway).await?;
     let definitions: HashMap<_, _> =
         known.iter().map(|known| ((&*known.server, &*known.tool), &known.definition)).collect();
-    let (store, mut replayed) = (gateway.store(), Vec::new());
+    let (store, filter) = (gateway.store(), Filter { since, ..Filter::default() });
     store.index_audit().await?;
-    for call in store.calls(&Filter { since, ..Filter::default() }, usize::MAX).await? {
+    let mut history = store.history_of_calls(&filter).await?;
+    while let Some(call) = history.next().await? {
         let call = Recorded::of(&call);
         let (caller, recall, arguments) = (call.caller(), call.recall(), call.arguments());
         let Recorded { id, identity, method, server, tool, verdict, rule, .. } = call;
@@ -173,7 +193,7 @@ async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Repl
         );
         let now = gateway.try_call(&caller, &server, &definition, &arguments, recall).await?;
         let was = if by_person { Outcome::Ask } else { verdict };
-        replayed.push(Replayed {
+        visit(Replayed {
             id,
             identity,
             server,
@@ -181,7 +201,7 @@ async fn replay_all(gateway: &Arc<Gateway>, since: Timestamp) -> Result<Vec<Repl
             was,
             went_ahead: verdict == Outcome::Allow,
             now,
-        });
+        })?;
     }
-    Ok(replayed)
+    Ok(())
 }
