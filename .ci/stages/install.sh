@@ -5,9 +5,7 @@ stage_install() (
   need_node
   need_debian git git
   need_debian script bsdutils
-  [[ -x $cache/packaging/bin/uvx ]] ||
-    micromamba create -qy -p "$cache/packaging" -c conda-forge actionlint=1 shellcheck maturin=1 uv
-  PATH=$PATH:$cache/packaging/bin
+  need_conda packaging actionlint=1 shellcheck maturin=1 uv
   actionlint .github/workflows/*.yml
   shellcheck .github/pack.sh interop/first-use
 
