@@ -13,12 +13,20 @@ pub struct ConfigError {
     position: Option<(usize, usize)>,
     message: String,
     hint: Option<String>,
+    /// The page of the manual that stands in for a better hint.
+    page: &'static str,
 }
 
 impl ConfigError {
     pub fn new(path: &Path, message: impl Display) -> Self {
         let (message, hint) = reword(message.to_string().trim());
-        Self { path: path.into(), position: None, message, hint }
+        Self { path: path.into(), position: None, message, hint, page: "configuration" }
+    }
+
+    /// For a file that is no `kordon.toml`.
+    #[must_use]
+    pub fn described_in(self, page: &'static str) -> Self {
+        Self { page, ..self }
     }
 
     #[must_use]
@@ -31,7 +39,7 @@ impl ConfigError {
         let start = before.rsplit('\n').next().unwrap_or_default();
         let line = format!("{start}{}", after.lines().next().unwrap_or_default());
         self.position = Some((before.matches('\n').count() + 1, start.chars().count() + 1));
-        self.hint = self.hint.or_else(|| Some(hint_for(&self.message, &line).into()));
+        self.hint = self.hint.or_else(|| hint_for(&self.message, &line).map(Into::into));
         self
     }
 }
@@ -65,8 +73,8 @@ fn reword(message: &str) -> (String, Option<String>) {
     (problem.replace("field", "setting").replace("variant", "value"), Some(hint))
 }
 
-fn hint_for(message: &str, line: &str) -> &'static str {
-    if line.contains(['“', '”', '‘', '’', '„', '«']) {
+fn hint_for(message: &str, line: &str) -> Option<&'static str> {
+    Some(if line.contains(['“', '”', '‘', '’', '„', '«']) {
         "replace the typographic quotes with plain ones"
     } else if line.starts_with("```") {
         "remove the Markdown fence around the settings"
@@ -83,8 +91,8 @@ fn hint_for(message: &str, line: &str) -> &'static str {
     } else if message.contains("expected a string") || message.contains("quoted") {
         "put the value in double quotes"
     } else {
-        "docs/configuration.md describes every setting"
-    }
+        return None;
+    })
 }
 
 impl Display for ConfigError {
@@ -94,7 +102,11 @@ impl Display for ConfigError {
             write!(f, ":{line}:{column}")?;
         }
         write!(f, ": {}", self.message)?;
-        self.hint.iter().try_for_each(|hint| write!(f, "\n  hint: {hint}"))
+        match (&self.hint, self.position) {
+            (Some(hint), _) => write!(f, "\n  hint: {hint}"),
+            (None, Some(_)) => write!(f, "\n  hint: docs/{}.md describes this file", self.page),
+            (None, None) => Ok(()),
+        }
     }
 }
 

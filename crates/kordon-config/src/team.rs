@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use url::Url;
 
 use crate::{Config, ConfigError, Period, Template};
@@ -13,6 +14,7 @@ use crate::{Config, ConfigError, Period, Template};
 #[serde(default, deny_unknown_fields)]
 pub struct Serve {
     /// The address under which callers reach it, such as `https://mcp.example.com`.
+    #[serde(deserialize_with = "web_address")]
     pub url: Option<Url>,
     /// Names in the `Host` header, on top of loopback, addresses and the host of `url`.
     pub hosts: Vec<String>,
@@ -58,6 +60,7 @@ pub struct Telemetry {
     /// The address of the health, readiness and metrics pages, apart from the one for callers.
     pub listen: Option<Template>,
     /// The OTLP/HTTP endpoint that receives traces, such as `http://localhost:4318`.
+    #[serde(deserialize_with = "web_address")]
     pub traces: Option<Url>,
 }
 
@@ -86,13 +89,29 @@ impl Approvals {
 }
 
 impl Webhook {
-    /// Its address and its secret.
-    pub fn resolve(&self) -> Result<(Url, String), String> {
+    /// Its address and its key.
+    pub fn resolve(&self) -> Result<(Url, Vec<u8>), String> {
         let fill = |template: &Template| template.resolve().map_err(|error| error.to_string());
-        let url = Url::parse(&fill(&self.url)?)
-            .map_err(|error| format!("its URL is not valid: {error}"))?;
-        Ok((url, fill(&self.secret)?))
+        let (url, secret) = (parse_web_address(&fill(&self.url)?)?, fill(&self.secret)?);
+        let key = match secret.strip_prefix("whsec_") {
+            Some(text) => BASE64_STANDARD.decode(text).map_err(|_| "its secret is not base64")?,
+            None => secret.into(),
+        };
+        if key.is_empty() {
+            return Err("its secret is empty, so anyone could sign a message".into());
+        }
+        Ok((url, key))
     }
+}
+
+/// `localhost:4318` is a valid URL too, of the scheme `localhost`.
+fn parse_web_address(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("expected an address that starts with https:// or http://")
+}
+
+fn web_address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Url>, D::Error> {
+    parse_web_address(&String::deserialize(input)?).map(Some).map_err(de::Error::custom)
 }
 
 impl Default for Approvals {

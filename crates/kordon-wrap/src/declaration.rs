@@ -108,15 +108,9 @@ pub(crate) struct Prompt {
 
 impl Document {
     pub(crate) fn parse(source: &Source) -> Result<Self, ConfigError> {
-        let document = source.toml().map_err(|error| {
-            // The reader's last resort is the page about `kordon.toml`.
-            if error.to_string().contains("docs/configuration.md") {
-                error.with_hint("docs/wrapped-commands.md describes a declaration")
-            } else {
-                error
-            }
-        })?;
-        Checker { source, document: &document }.check()?;
+        let described = |error: ConfigError| error.described_in("wrapped-commands");
+        let document = source.toml().map_err(described)?;
+        Checker { source, document: &document }.check().map_err(described)?;
         Ok(document)
     }
 }

@@ -75,7 +75,7 @@ enum Command {
     /// Read, check and try the policy
     #[command(subcommand)]
     Policy(policy::Command),
-    /// See or reset what sessions remember
+    /// See sessions and alerts; reset, suspend, quarantine and readmit
     Sessions {
         #[command(subcommand)]
         command: Option<sessions::Command>,
@@ -138,7 +138,6 @@ async fn execute(command: Command, options: &Options) -> anyhow::Result<Status> 
         Command::Console(args) => console::execute(args, options).await,
         Command::Eval(args) => eval::execute(args, options).await,
         Command::Trace(args) => trace::execute(args, options).await,
-
         Command::Add(args) => add::execute(&args, options, &workspace::accepted_findings(options)),
         Command::Scan(args) => {
             scan::execute(args, options, &workspace::accepted_findings(options)).await

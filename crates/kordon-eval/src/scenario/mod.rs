@@ -133,7 +133,7 @@ pub(crate) struct Version;
 impl Scenario {
     pub fn parse(source: &Source) -> Result<Self, ConfigError> {
         let name = source.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Self { name, ..source.toml()? }
+        Self { name, ..source.toml().map_err(|error| error.described_in("eval"))? }
             .checked()
             .map_err(|cause| ConfigError::new(&source.path, cause))
     }

@@ -51,7 +51,7 @@ struct Pattern {
 
 impl Allowances {
     pub fn parse(source: &Source) -> Result<Self, ConfigError> {
-        source.toml()
+        source.toml().map_err(|error| error.described_in("traces"))
     }
 
     /// For each call, why it is beyond what its request allows.

@@ -56,12 +56,6 @@ impl Webhooks {
 impl Message {
     fn new(webhook: &Webhook, body: String) -> Result<Self, String> {
         let (url, key) = webhook.resolve()?;
-        let key = match key.strip_prefix("whsec_") {
-            Some(encoded) => {
-                BASE64_STANDARD.decode(encoded).map_err(|_| "its secret is not base64")?
-            }
-            None => key.into(),
-        };
         let id = format!("msg_{}", hex::encode(kordon_store::random::<12>()));
         Ok(Self { url, key: hmac::Key::new(hmac::HMAC_SHA256, &key), id, body })
     }

@@ -191,11 +191,17 @@ async fn place(
     };
     let is_new = gateway.hold(&hold).await?;
     tokio::time::sleep(HOLD_DELAY).await;
-    let start = if is_new { "Now" } else { "As before," };
-    output::note(&format!(
-        "{start} {}. `kordon sessions readmit` lifts that.",
-        describe_hold(&hold)
-    ));
+    let (start, end) = match is_new {
+        true => ("Now", ""),
+        false => ("As before,", ", and the hold keeps its first reason and incident"),
+    };
+    let subject = match kind {
+        HoldKind::Session => name.into(),
+        HoldKind::Server => format!("--server {name}"),
+        HoldKind::Everything => "--everything".into(),
+    };
+    let state = describe_hold(&hold);
+    output::note(&format!("{start} {state}{end}. `kordon sessions readmit {subject}` lifts that."));
     Ok(())
 }
 

@@ -81,3 +81,27 @@ fn only_global_options_may_come_before_a_subcommand_of_eval() {
     let run = home.run(&["eval", "--identity", "ann", "threats"]);
     assert!(run.code == Some(2) && run.stderr.contains("subcommand before"), "{run:?}");
 }
+
+#[test]
+fn a_mistake_in_another_kind_of_file_leads_to_its_own_page() {
+    let home = Home::with(&Mock::new([]));
+    home.write("work/a.toml", "version = 2");
+    for (command, page) in [
+        (&["eval"][..], "docs/eval.md"),
+        (&["policy", "test"], "docs/policy.md"),
+        (&["tools", "list", "--config"], "docs/configuration.md"),
+    ] {
+        let run = home.run(&[command, &["a.toml"]].concat());
+        assert!(run.code == Some(2) && run.stderr.contains(page), "{run:?}");
+    }
+}
+
+#[test]
+fn a_misspelt_server_in_a_detection_rule_is_caught() {
+    let server = Mock::new([]).config("mail", "");
+    for (pattern, code) in [("ma*", 0), ("!mail", 0), ("mial", 1)] {
+        let rule = format!("detection.rules = [{{ servers = ['{pattern}'], respond = 'ask' }}]");
+        let run = Home::new(&format!("{rule}\n{server}")).run(&["policy", "check"]);
+        assert_eq!(run.code, Some(code), "{run:?}");
+    }
+}

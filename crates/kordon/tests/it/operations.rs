@@ -232,3 +232,20 @@ fn retention_deletes_old_records_and_what_is_left_still_shows_tampering() {
     std::fs::remove_file(first.unwrap()).unwrap();
     assert_eq!(home.run(&["audit", "verify"]).code, Some(1));
 }
+
+#[test]
+fn an_address_without_its_scheme_or_a_useless_secret_is_refused_at_the_start() {
+    let server = Mock::new([]);
+    let webhook =
+        |url, secret| format!("approvals.webhook = {{ url = '{url}', secret = '{secret}' }}");
+    for (top, complaint) in [
+        ("serve.url = 'mcp.example.com:8443'".into(), "starts with https://"),
+        ("telemetry.traces = 'collector.example:4318'".into(), "starts with https://"),
+        (webhook("hooks.example.com:8443/a", "planted"), "starts with https://"),
+        (webhook("https://hooks.example.com", "${KORDON_TEST_UNSET:-}"), "secret is empty"),
+        (webhook("https://hooks.example.com", "whsec_!"), "not base64"),
+    ] {
+        let run = home_with(&top, &server).run(&["serve", "--listen", "0"]);
+        assert!(run.code == Some(2) && run.stderr.contains(complaint), "{run:?}");
+    }
+}

@@ -76,6 +76,9 @@ fn fix(name: &str, server: &Server, cause: &str) -> String {
             format!("if it should have that, add the line to {table}")
         }
         _ if cause.contains("kordon pins") => "review the change with `kordon pins diff`".into(),
+        _ if cause.contains("kordon sessions") => {
+            "lift the hold with `kordon sessions readmit`".into()
+        }
         _ if cause.contains("is not set") => format!("set that variable, or change {table}"),
         _ if is_missing() => {
             format!("install the program, or correct `command` or `env.PATH` in {table}")

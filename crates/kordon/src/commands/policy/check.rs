@@ -74,6 +74,13 @@ pub(super) async fn execute(gateway: &Arc<Gateway>, as_json: bool) -> Result<Sta
             }
         }
     }
+    let watched = config.detection.rules.iter().filter_map(|rule| rule.servers.as_ref());
+    for pattern in watched.flat_map(|globs| &globs.0) {
+        let bare = pattern.trim_start_matches('!');
+        if !config.servers.keys().any(|name| glob_matches(bare, name)) {
+            note(&source, pattern, unknown("server", bare, config.servers.keys().cloned()));
+        }
+    }
     for (path, file) in config.policy_paths()?.iter().zip(gateway.rule_files()) {
         let source = Source::read(path)?;
         let mentions = file.mentions();

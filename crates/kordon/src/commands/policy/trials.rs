@@ -102,7 +102,7 @@ pub(super) async fn explain(
 
 /// Each case is tried in a session that remembers nothing, so that its result depends on the policy alone.
 pub(super) async fn test(gateway: &Arc<Gateway>, file: &Path, as_json: bool) -> Result<Status> {
-    let Table { cases, .. } = Source::read(file)?.toml()?;
+    let Table { cases, .. } = Source::read(file)?.toml().map_err(|it| it.described_in("policy"))?;
     ensure!(!cases.is_empty(), "{} has no [[case]]", file.display());
     let (all, mut rows) = (known_tools(gateway).await?, Vec::new());
     for case in cases {

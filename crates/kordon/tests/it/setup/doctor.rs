@@ -71,6 +71,13 @@ fn mistakes_in_the_configuration_are_found() {
 }
 
 #[test]
+fn a_server_in_quarantine_is_not_taken_for_a_broken_one() {
+    let laptop = healthy();
+    laptop.run(0, &[&["sessions", "quarantine", "notes"]]);
+    assert_complains(&laptop, "problem server: lift the hold");
+}
+
+#[test]
 fn an_edited_journal_is_found() {
     let laptop = healthy();
     laptop.run(0, &[&["call", "notes__get_status"]]);
