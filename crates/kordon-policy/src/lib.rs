@@ -31,7 +31,7 @@ pub use scope::{Globs, Scope, TaskScope, Trust};
 pub use verdict::{Consent, Ground, Outcome, Permit, Verdict};
 
 use rule::Rules;
-use slice::Slice;
+use slice::{Slice, Slices};
 
 /// The types that rules are written against.
 pub const SCHEMA: &str = include_str!("../cedar/kordon.cedarschema");
@@ -40,7 +40,7 @@ pub const SCHEMA: &str = include_str!("../cedar/kordon.cedarschema");
 pub struct Policy {
     files: Vec<RuleFile>,
     rules: Rules,
-    slices: Mutex<HashMap<Subject, Arc<Slice>>>,
+    slices: Mutex<Slices>,
 }
 
 impl Policy {
@@ -103,12 +103,6 @@ impl Policy {
     }
 
     fn slice(&self, subject: &Subject) -> Arc<Slice> {
-        let mut slices = self.slices.lock();
-        if let Some(slice) = slices.get(subject) {
-            return slice.clone();
-        }
-        let slice = Arc::new(Slice::of(&self.rules, subject));
-        slices.insert(subject.clone(), slice.clone());
-        slice
+        self.slices.lock().get(&self.rules, subject)
     }
 }

@@ -67,6 +67,8 @@ pub(crate) struct Rule {
     /// Whether it depends on the call, and not only on who calls which tool.
     pub reads_call: bool,
     pub reads_targets: bool,
+    /// Whether it may treat two tools of one server differently.
+    pub reads_tool: bool,
 }
 
 impl RuleFile {
@@ -152,6 +154,7 @@ impl Rules {
         let reads_targets =
             TARGET_SETS.iter().chain(&["cents", "bytes"]).any(|name| reads(&tree, name));
         let reads_call = reads_targets || reads(&tree, "effect") || reads(&tree, "concerns");
+        let reads_tool = mentions(&tree, "resource") || has_member(&tree, "type", "Tool");
         let filter = filter_of(tree);
         self.by_anchor.entry(anchor_of(&filter)).or_default().push(self.all.len());
         let filter = Policy::from_json(Some(id.clone()), filter)?;
@@ -171,6 +174,7 @@ impl Rules {
             ground,
             reads_call,
             reads_targets,
+            reads_tool,
         }));
         Ok(())
     }
