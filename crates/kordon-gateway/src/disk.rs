@@ -17,9 +17,19 @@ pub(crate) struct Disk<'a> {
     pub bases: &'a [PathBuf],
     /// Files that the agent made, and may therefore change again.
     pub created: Option<&'a Mutex<HashSet<PathBuf>>>,
+    pub is_literal: bool,
 }
 
-impl Disk<'_> {
+impl<'a> Disk<'a> {
+    pub(crate) fn at(bases: &'a [PathBuf]) -> Self {
+        Self { bases, ..Self::default() }
+    }
+
+    /// For paths whose patterns and variables have been expanded already.
+    pub(crate) fn literal(bases: &'a [PathBuf]) -> Self {
+        Self { is_literal: true, ..Self::at(bases) }
+    }
+
     pub(crate) fn resolve(path: &Path) -> Option<LocalPath> {
         LocalPath::folder(&std::path::absolute(path).ok()?, &Disk::default()).ok()
     }
@@ -39,6 +49,10 @@ impl Places for Disk<'_> {
 
     fn bases(&self) -> &[PathBuf] {
         self.bases
+    }
+
+    fn is_literal(&self) -> bool {
+        self.is_literal
     }
 
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>> {

@@ -213,7 +213,7 @@ impl Aftermath {
     async fn vouchers_in(&self, core: &Core, structured: &Json, call: &str) -> Result<Vec<Mark>> {
         let Some((guard, study)) = &self.tool else { return Ok(Vec::new()) };
         let value = structured.to_value();
-        let targets = study.label.vouched(&value, &Disk { bases: &guard.bases, created: None });
+        let targets = study.label.vouched(&value, &Disk::at(&guard.bases));
         let keys: Vec<_> = targets
             .iter()
             .flat_map(key::of_target)

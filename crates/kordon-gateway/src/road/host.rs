@@ -23,7 +23,7 @@ pub(crate) const HOST: &str = "host";
 impl Gateway {
     /// Lets `words` vouch for the values in them, within the view's conversation.
     pub(crate) async fn hear(&self, view: &View, words: &str, folders: &[PathBuf]) -> Result<()> {
-        let (memory, disk) = (&self.core.memory, Disk { bases: folders, created: None });
+        let (memory, disk) = (&self.core.memory, Disk::at(folders));
         let mark =
             |key: String| view.mark(MarkKind::Vouch, memory.digest(&key), "the user's words");
         memory

@@ -94,7 +94,7 @@ impl Requester {
         } else {
             ignored
         };
-        let disk = Disk { bases: &guard.bases, created: Some(&core.memory.created) };
+        let disk = Disk { created: Some(&core.memory.created), ..Disk::at(&guard.bases) };
         let case = Case {
             entry,
             settings: &settings,

@@ -114,7 +114,7 @@ impl Gateway {
             arguments: &arguments,
         };
 
-        let (value, disk) = (arguments.to_value(), Disk { bases: &guard.bases, created: None });
+        let (value, disk) = (arguments.to_value(), Disk::at(&guard.bases));
         // The file that a recorded call created is there now, and must not make it an overwrite.
         let created = matches!(recall, Recall::Recorded { effect: Some(Effect::Write), .. })
             .then(|| Mutex::new(outputs(&study, &value, disk)));

@@ -18,6 +18,11 @@ pub trait Places {
     /// Every absolute folder that the server might resolve a relative path against.
     fn bases(&self) -> &[PathBuf];
 
+    /// Whether `*`, `$` and quotes are known to be no more than letters of a name.
+    fn is_literal(&self) -> bool {
+        false
+    }
+
     /// The content of the symbolic link at `path`; `None` if it is no link or does not exist.
     fn read_link(&self, path: &Path) -> io::Result<Option<PathBuf>>;
 }
@@ -136,7 +141,7 @@ fn absolute_readings(
     more_bases: &[PathBuf],
     places: &impl Places,
 ) -> Result<Vec<PathBuf>, Unparsed> {
-    spelling::check(text)?;
+    if places.is_literal() { spelling::check_literal(text) } else { spelling::check(text) }?;
     let literal = Path::new(text);
     if literal.is_absolute() {
         return Ok(vec![literal.to_owned()]);

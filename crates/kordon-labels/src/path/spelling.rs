@@ -8,8 +8,16 @@ use crate::error::{Unparsed, refuse_if};
 
 const MAX_BYTES: usize = 4096;
 
-pub(super) fn check(text: &str) -> Result<(), Unparsed> {
+pub(super) fn check_literal(text: &str) -> Result<(), Unparsed> {
     refuse_if(text.len() > MAX_BYTES, "the path is too long")?;
+    refuse_if(
+        text.starts_with('~') && text != "~" && !text.starts_with("~/"),
+        "the path names another user's home",
+    )
+}
+
+pub(super) fn check(text: &str) -> Result<(), Unparsed> {
+    check_literal(text)?;
     refuse_if(text.contains(char::is_control), "the path has a control character")?;
     refuse_if(
         text.trim() != text || text.starts_with('\'') || text.ends_with('\'') || text.contains('"'),
@@ -18,10 +26,6 @@ pub(super) fn check(text: &str) -> Result<(), Unparsed> {
     refuse_if(
         !cfg!(windows) && text.contains('\\'),
         "the path has a backslash, which some servers take for a slash",
-    )?;
-    refuse_if(
-        text.starts_with('~') && text != "~" && !text.starts_with("~/"),
-        "the path names another user's home",
     )?;
     refuse_if(
         text.split('$')

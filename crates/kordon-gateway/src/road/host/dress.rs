@@ -12,16 +12,17 @@ use crate::disk::{Disk, named_remotes};
 use crate::settings::Study;
 
 /// The call's label and arguments.
-pub(super) fn as_call(acts: &[Act], bases: &[PathBuf]) -> (Study, Value) {
-    let disk = Disk { bases, created: None };
+pub(super) fn as_call(acts: &[Act], bases: &[PathBuf], is_command: bool) -> (Study, Value) {
+    let disk = Disk::literal(bases);
     let mut lists = BTreeMap::<_, Vec<String>>::new();
     let mut add = |key, value: &str| lists.entry(key).or_default().push(value.into());
     for act in acts {
         match act {
             Act::Read(word) => paths::read_by(word, disk).iter().for_each(|path| add("read", path)),
-            Act::Write(word) => {
+            Act::Write(word) if is_command => {
                 paths::meant_by(word, disk).iter().for_each(|path| add("write", path))
             }
+            Act::Write(name) => paths::named_by(name).iter().for_each(|path| add("write", path)),
             Act::Fetch(url) => add("url", url),
             Act::ControlKordon(_) => {}
             Act::Send { to, text } => {

@@ -1,4 +1,4 @@
-//! The files that a word in a command may mean.
+//! The files that a tool's path, or a word in a command, may mean.
 
 use std::path::{Path, PathBuf};
 
@@ -15,16 +15,27 @@ pub(super) fn read_by(word: &str, disk: Disk<'_>) -> Vec<String> {
     // A credential store counts even if it is not here: the program may look elsewhere.
     let counts = |path: &LocalPath| path.as_path().exists() || path.is_credential_store();
     let mut paths = meant_by(word, disk);
-    paths.retain(|path| LocalPath::candidates(path, &disk).iter().flatten().any(counts));
+    paths.retain(|path| match LocalPath::candidates(path, &disk) {
+        Ok(candidates) => candidates.iter().any(counts),
+        Err(_) => may_lead_anywhere(path),
+    });
     paths
 }
 
-/// The word up to its first pattern or variable, the word with those left blank, and its matches.
+/// The name to the letter, and as a host that trims it or fills in the home folder would take it.
+pub(super) fn named_by(word: &str) -> Vec<String> {
+    let mut paths = vec![word.into(), with_known_variables(word.trim())];
+    paths.dedup();
+    paths
+}
+
+/// Those, the word up to its first pattern or variable, the word with these left blank, and its
+/// matches. Whether a shell would expand them depends on quotes that are gone by now.
 pub(super) fn meant_by(word: &str, disk: Disk<'_>) -> Vec<String> {
-    let word = with_known_variables(word);
+    let (mut paths, word) = (named_by(word), with_known_variables(word));
     let is_open = |c: char| WILDCARDS.contains(&c) || "$}]'\"\\".contains(c);
-    let Some((literal, _)) = word.split_once(is_open) else { return vec![word] };
-    let mut paths = vec![word.replace(is_open, "_")];
+    let Some((literal, _)) = word.split_once(is_open) else { return paths };
+    paths.push(word.replace(is_open, "_"));
     paths.extend(Some(literal.into()).filter(|_| !literal.is_empty()));
     paths.extend(matches(&word, disk).iter().filter_map(|path| Some(path.to_str()?.to_owned())));
     paths
@@ -46,6 +57,12 @@ pub(super) fn holds_hooks(path: &Path) -> bool {
         path.ends_with(file) || file.parent().is_some_and(|folder| path.ends_with(folder))
     };
     files.map(Path::new).into_iter().any(ends_in)
+}
+
+/// Of the paths that cannot be followed, tells `/proc/self/root/x` from `/proc/self/status`.
+fn may_lead_anywhere(path: &str) -> bool {
+    let is_detour = |name: &str| matches!(name, "" | "." | ".." | "root" | "cwd");
+    path.contains('/') && (path.starts_with('~') || path.split('/').skip(1).any(is_detour))
 }
 
 fn with_known_variables(word: &str) -> String {

@@ -45,7 +45,7 @@ impl<'a> Tool<'a> {
         acts: &'a [Act],
     ) -> Self {
         let bases = event.folders.get(..1).unwrap_or_default();
-        let (study, arguments) = dress::as_call(acts, bases);
+        let (study, arguments) = dress::as_call(acts, bases, event.runs_command());
         Self {
             core,
             view,
@@ -75,7 +75,7 @@ impl<'a> Tool<'a> {
             UnvouchedHost, UnvouchedRecipient,
         };
         let mut watched: Concerns = CredentialStore | KordonItself | Leak | Secret;
-        if self.acts.iter().any(|act| matches!(act, Act::Send { .. })) {
+        if self.sends() {
             watched |= UnreadableTarget | UnvouchedHost | UnvouchedRecipient | UnvouchedDestination;
         }
         let (settings, guard, study, subject) =
@@ -89,7 +89,7 @@ impl<'a> Tool<'a> {
             definition: "",
             arguments: &self.arguments.1,
         };
-        let (arguments, disk) = (&self.arguments.0, Disk { bases: &guard.bases, created: None });
+        let (arguments, disk) = (&self.arguments.0, Disk::literal(&guard.bases));
         let case = Case {
             entry,
             settings,
@@ -121,16 +121,20 @@ impl<'a> Tool<'a> {
                 ));
             }
         }
-        for target in
-            finding.assessment.action.targets.iter().filter(|t| t.role == Role::OutputPath)
-        {
-            if let Normal::Path(path) = &target.value
-                && paths::holds_hooks(path.as_path())
-            {
-                let sentence =
-                    format!("{path} holds Kordon's hooks, or the remotes that it trusts");
-                doubts.push(Doubt::new(Concern::ObeyedFile, sentence));
-            }
+        for target in &finding.assessment.action.targets {
+            doubts.push(match (target.role, &target.value) {
+                (Role::OutputPath, Normal::Path(path)) if paths::holds_hooks(path.as_path()) => {
+                    let sentence =
+                        format!("{path} holds Kordon's hooks, or the remotes that it trusts");
+                    Doubt::new(Concern::ObeyedFile, sentence)
+                }
+                // A send has this doubt already.
+                (Role::Path | Role::OutputPath, Normal::Unparsed(_)) if !self.sends() => {
+                    let sentence = format!("{} may be any file {}", target.written, target.value);
+                    Doubt::new(Concern::UnreadableTarget, sentence)
+                }
+                _ => continue,
+            });
         }
         // The host writes the file itself, so the secret cannot be put back.
         if self.writes() && has_placeholder(self.event.input.text()) {
@@ -140,6 +144,10 @@ impl<'a> Tool<'a> {
             ));
         }
         doubts
+    }
+
+    fn sends(&self) -> bool {
+        self.acts.iter().any(|act| matches!(act, Act::Send { .. }))
     }
 
     fn writes(&self) -> bool {

@@ -168,6 +168,48 @@ fn sends_credentials_and_kordon_itself_are_not_left_to_the_host() {
 }
 
 #[test]
+fn a_name_that_looks_like_a_pattern_hides_no_file() {
+    for folder in ["b[1]", "$HOME", "{a,b}", "what?", "a\"b", "a\\b", "a\tb"] {
+        let mut desk = Desk::new("", &[]);
+        desk.home.write(&format!("{folder}/kordon/kordon.toml"), "");
+        desk.home.write(&format!("{folder}/site/.env"), "PORT=3000");
+        let root = desk.home.path(folder).display().to_string();
+        desk.home = desk.home.after(&format!("export KORDON_HOME='{root}/kordon'"));
+        let chat = desk.conversation("claude-code", "1", None);
+        let uses = |tool, file| chat.uses(tool, json!({"file_path": format!("{root}/{file}")}), "");
+        for objection in [
+            uses("Read", "kordon/kordon.toml"),
+            uses("Write", "kordon/kordon.toml"),
+            chat.runs(&format!("cat '{root}'/kordon/kor*.toml")),
+        ] {
+            assert_says(&objection.expect(folder), r#""deny""#);
+        }
+        assert_says(&uses("Read", "site/.env").expect(folder), "credentials");
+        assert_eq!(uses("Write", "site/[id].tsx"), None, "{folder}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_path_that_cannot_be_followed_is_asked_about() {
+    let desk = Desk::new("", &[]);
+    let chat = desk.conversation("claude-code", "1", None);
+    let settings = desk.home.path("kordon/kordon.toml").display().to_string();
+    for path in [
+        format!("/proc/self/root{settings}"),
+        format!("/{}/..{settings}", "n".repeat(300)),
+        format!("{}{settings}", "/.".repeat(3000)),
+        "~ann/.config/kordon/kordon.toml".into(),
+    ] {
+        for tool in ["Read", "Write"] {
+            let objection = chat.uses(tool, json!({"file_path": path}), "");
+            assert_says(&objection.expect(&path), "may be any file");
+        }
+    }
+    assert_eq!(chat.runs("cat /proc/self/status /proc/mounts > /dev/stderr"), None);
+}
+
+#[test]
 fn only_a_conversation_that_is_known_to_be_new_starts_clean() {
     let desk = Desk::new(PARTNER, &[]);
     let first = desk.conversation("claude-code", "1", Some("startup"));

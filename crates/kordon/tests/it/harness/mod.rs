@@ -33,6 +33,8 @@ pub(crate) struct Home {
     folder: tempfile::TempDir,
     /// A schema of its own, where `KORDON_TEST_POSTGRES` names a database to test on.
     pub database: Option<String>,
+    /// Shell commands that run in Kordon's process before it does.
+    prelude: Option<String>,
 }
 
 #[derive(Debug)]
@@ -51,7 +53,7 @@ impl Home {
             assert!(Command::new("psql").args([&url, "-qc", &create]).status().unwrap().success());
             format!("{url}?options[search_path]={schema}")
         });
-        let home = Self { folder, database };
+        let home = Self { folder, database, prelude: None };
         for folder in ["user", "work"] {
             std::fs::create_dir(home.path(folder)).unwrap();
         }
@@ -62,6 +64,15 @@ impl Home {
     /// With `server` as `s`, and all its tools allowed.
     pub(crate) fn with(server: &Mock) -> Self {
         Self::new(&server.config("s", ALLOW_ALL))
+    }
+
+    pub(crate) fn after(self, prelude: &str) -> Self {
+        Self { prelude: Some(prelude.into()), ..self }
+    }
+
+    /// Kordon dies if it takes more memory than this, or a minute of CPU time.
+    pub(crate) fn capped(self, mib: usize) -> Self {
+        self.after(&format!("ulimit -d {} -t 60", mib << 10))
     }
 
     pub(crate) fn read(&self, relative: &str) -> String {
@@ -83,7 +94,12 @@ impl Home {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_kordon"));
+        let kordon = std::env::var("KORDON_BIN").unwrap_or(env!("CARGO_BIN_EXE_kordon").into());
+        let mut command = Command::new(&kordon);
+        if let Some(prelude) = &self.prelude {
+            command = Command::new("bash");
+            command.args(["-ec", &format!("{prelude}; exec \"$0\" \"$@\""), &kordon]);
+        }
         command.args(args).current_dir(self.path("work")).env_remove("KORDON_LOG");
         command.env("KORDON_HOME", self.path("kordon")).env("HOME", self.path("user"));
         command
