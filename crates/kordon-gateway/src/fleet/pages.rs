@@ -32,6 +32,9 @@ pub(super) async fn walk(ready: &Ready, kind: Kind) -> Result<(Vec<Json>, Object
                     Err(error) => return Err(fault(&format!("failed: {error}"))),
                 };
             bytes += page.encoded_length();
+            if bytes > MAX_BYTES {
+                return Err(fault(&format!("is larger than {} MiB", MAX_BYTES >> 20)));
+            }
             // Go writes an empty list as `null`.
             let listed = page.remove(kind.field()).filter(|list| list.is_array() || list.is_null());
             entries.extend(listed.ok_or_else(|| fault("holds no list"))?.items());
@@ -39,7 +42,7 @@ pub(super) async fn walk(ready: &Ready, kind: Kind) -> Result<(Vec<Json>, Object
                 page.remove("nextCursor").filter(|cursor| cursor.is_string() && !cursor.is(""));
             let rest = first.get_or_insert(page);
             let Some(next) = next else { return Ok((entries, std::mem::take(rest))) };
-            if !cursors.insert(next.clone()) || cursors.len() > MAX_PAGES || bytes > MAX_BYTES {
+            if !cursors.insert(next.clone()) || cursors.len() == MAX_PAGES {
                 return Err(fault("never ends"));
             }
             params = Object::new().with("cursor", next);

@@ -115,7 +115,10 @@ impl Flight {
             let step = Step::Call { responses, state: result.get("requestState").cloned() };
             reply = self.ask_server(requester, step).await?;
         }
-        Err(Failure::Broken(format!("it still wanted input after {MAX_ROUNDS} rounds")))
+        if reply.as_ref().is_ok_and(needs_input) {
+            return Err(Failure::Broken(format!("it still wanted input after {MAX_ROUNDS} rounds")));
+        }
+        Ok(reply)
     }
 
     /// Asks a legacy client a modern server's `inputRequests`. Fails with the reply to give up with.
