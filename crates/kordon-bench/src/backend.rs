@@ -1,7 +1,8 @@
 //! The least that a server can be, so that the hop in front of it is what gets measured.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
@@ -15,15 +16,26 @@ use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use tokio::net::TcpSocket;
 
-use crate::messages::{REVISION, TOOL};
+use crate::messages::{REVISION, TOOL, marked};
+use crate::options;
 use crate::text::Text;
 
-pub(crate) async fn serve_http() -> Result<()> {
-    let listener = TcpListener::bind("127.0.0.1:0").await?;
+/// `witness` gets the mark of each call, before the reply is sent.
+pub(crate) async fn serve(transport: options::Backend, witness: Option<File>) -> Result<()> {
+    let backend = Backend { results: Mutex::default(), witness };
+    match transport {
+        options::Backend::Http => serve_http(backend.into()).await,
+        options::Backend::Stdio => serve_stdio(&backend),
+    }
+}
+
+async fn serve_http(backend: Arc<Backend>) -> Result<()> {
+    let socket = TcpSocket::new_v4()?;
+    socket.bind(([127, 0, 0, 1], 0).into())?;
+    let listener = socket.listen(4096)?;
     writeln!(std::io::stderr(), "listening on http://{}/mcp", listener.local_addr()?)?;
-    let backend = Arc::new(Backend::default());
     loop {
         let (stream, _) = listener.accept().await?;
         stream.set_nodelay(true)?;
@@ -33,12 +45,15 @@ pub(crate) async fn serve_http() -> Result<()> {
     }
 }
 
-pub(crate) fn serve_stdio() -> Result<()> {
-    let backend = Backend::default();
-    let mut stdout = std::io::stdout().lock();
-    for line in std::io::stdin().lock().lines() {
-        if let Some(reply) = backend.answer(line?.as_bytes())? {
-            stdout.write_all(reply.as_bytes())?;
+/// Requests that arrive together are answered last first, which a relay must sort out.
+fn serve_stdio(backend: &Backend) -> Result<()> {
+    let (mut stdin, mut stdout) = (BufReader::new(std::io::stdin()), std::io::stdout().lock());
+    let (mut line, mut replies) = (Vec::new(), Vec::new());
+    while stdin.read_until(b'\n', &mut line)? > 0 {
+        replies.extend(backend.answer(&line)?);
+        line.clear();
+        if !stdin.buffer().contains(&b'\n') {
+            replies.drain(..).rev().try_for_each(|reply| stdout.write_all(reply.as_bytes()))?;
         }
     }
     Ok(())
@@ -59,10 +74,10 @@ async fn respond(
     })
 }
 
-#[derive(Default)]
 struct Backend {
     /// Already encoded.
     results: Mutex<HashMap<Arguments, String>>,
+    witness: Option<File>,
 }
 
 impl Backend {
@@ -74,6 +89,12 @@ impl Backend {
         let reply =
             |key, value: &str| format!("{{\"jsonrpc\":\"2.0\",\"id\":{id},\"{key}\":{value}}}\n");
         Ok(Some(match (method, params.and_then(|params| params.arguments)) {
+            ("tools/call", Some(arguments @ Arguments { mark: Some(mark), .. })) => {
+                if let Some(mut witness) = self.witness.as_ref() {
+                    witness.write_all(format!("{mark}\n").as_bytes())?;
+                }
+                reply("result", &call_result(arguments).to_string())
+            }
             ("tools/call", Some(arguments)) => {
                 let mut results = self.results.lock().unwrap_or_else(PoisonError::into_inner);
                 reply(
@@ -106,10 +127,12 @@ struct Params {
 struct Arguments {
     style: Text,
     size: usize,
+    mark: Option<u64>,
 }
 
-fn call_result(Arguments { style, size }: Arguments) -> Value {
-    json!({"resultType": "complete", "content": [{"type": "text", "text": style.of_size(size)}]})
+fn call_result(Arguments { style, size, mark }: Arguments) -> Value {
+    let content = json!([{"type": "text", "text": marked(style.of_size(size), mark)}]);
+    json!({"resultType": "complete", "content": content})
 }
 
 /// For gateways that speak only the legacy protocol to their servers.
@@ -139,7 +162,10 @@ fn tool_list() -> Value {
             "annotations": {"readOnlyHint": true, "openWorldHint": false},
             "inputSchema": {
                 "type": "object",
-                "properties": {"topic": {"type": "string"}, "style": {"type": "string"}, "size": {"type": "integer"}},
+                "properties": {
+                    "topic": {"type": "string"}, "style": {"type": "string"},
+                    "size": {"type": "integer"}, "mark": {"type": "integer"},
+                },
                 "required": ["topic", "style", "size"],
             },
         }],

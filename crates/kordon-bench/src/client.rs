@@ -16,7 +16,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 
 use crate::messages::{Probe, REVISION, list_request, tool_in};
 
-const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The server's name in a gateway's configuration.
 pub(crate) const SERVER: &str = "bench";

@@ -23,9 +23,17 @@ pub(crate) struct Probe {
 
 impl Probe {
     pub(crate) fn new(tool: String, text: Text, size: usize) -> Self {
-        let arguments = json!({"topic": "retrying uploads", "style": text, "size": size});
+        Self::with_mark(tool, text, size, None)
+    }
+
+    /// The result repeats `mark`, which tells it from every other call's.
+    pub(crate) fn with_mark(tool: String, text: Text, size: usize, mark: Option<u64>) -> Self {
+        let mut arguments = json!({"topic": "retrying uploads", "style": text, "size": size});
+        if let Some(arguments) = arguments.as_object_mut() {
+            arguments.extend(mark.map(|mark| ("mark".into(), mark.into())));
+        }
         let params = json!({"name": tool, "arguments": arguments, "_meta": meta()}).to_string();
-        Self { tool, params, expected: json!(text.of_size(size)).to_string() }
+        Self { tool, params, expected: json!(marked(text.of_size(size), mark)).to_string() }
     }
 
     pub(crate) fn request(&self, id: u64) -> String {
@@ -39,6 +47,10 @@ impl Probe {
         ensure!(answered == id && !result.is_error && value == Some(&self.expected), wrong());
         Ok(())
     }
+}
+
+pub(crate) fn marked(text: String, mark: Option<u64>) -> String {
+    text + &mark.map(|mark| format!(" (call {mark})")).unwrap_or_default()
 }
 
 pub(crate) fn list_request() -> String {
@@ -109,5 +121,10 @@ mod tests {
         assert!(!passes(7, 199, false), "a cut text");
         assert!(!passes(7, 200, true), "a refusal");
         assert!(probe.check(7, br#"{"id":7,"error":{"code":1}}"#).is_err());
+
+        let reply = br#"{"id":7,"result":{"content":[{"text":" (call 1)"}]}}"#;
+        let is_for = |mark| Probe::with_mark(TOOL.into(), Text::Prose, 0, mark).check(7, reply);
+        assert!(is_for(Some(1)).is_ok());
+        assert!(is_for(Some(2)).is_err(), "another call's result under this call's id");
     }
 }

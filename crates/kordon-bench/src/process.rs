@@ -65,6 +65,17 @@ impl Process {
         }
     }
 
+    /// With `SIGKILL`. It is an error if it has ended by itself.
+    pub(crate) fn kill(&mut self) -> Result<()> {
+        ensure!(self.running(), "it had ended already: {}", self.unread_log());
+        self.child.kill()?;
+        Ok(self.child.wait().map(drop)?)
+    }
+
+    pub(crate) fn unread_log(&mut self) -> String {
+        std::io::read_to_string(&mut self.log).unwrap_or_default()
+    }
+
     fn running(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }

@@ -1,6 +1,6 @@
-//! A process's CPU time and memory, from `/proc`. Its children are not counted.
+//! What a process uses, from `/proc`. The time and memory of its children are not counted.
 
-use std::fs::read_to_string;
+use std::fs::{read_dir, read_to_string};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -17,6 +17,19 @@ pub(crate) fn resident_mib(pid: u32) -> Result<f64> {
 
 pub(crate) fn peak_mib(pid: u32) -> Result<f64> {
     status_mib(pid, "VmHWM:")
+}
+
+pub(crate) fn descriptors(pid: u32) -> Result<usize> {
+    Ok(read_dir(format!("/proc/{pid}/fd"))?.count())
+}
+
+/// Its children, theirs, and so on.
+pub(crate) fn descendants(pid: u32) -> Vec<u32> {
+    let threads = read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let lists: String =
+        threads.flat_map(|thread| read_to_string(thread.path().join("children"))).collect();
+    let children = lists.split_whitespace().flat_map(str::parse);
+    children.flat_map(|child| descendants(child).into_iter().chain([child])).collect()
 }
 
 fn ticks(stat: &str) -> Option<u64> {

@@ -1,4 +1,4 @@
-//! Measures what Kordon adds to a tool call, beside a plain nginx hop and other gateways. Linux only.
+//! Measures what Kordon adds to a tool call, and puts it under stress. Linux only.
 
 mod backend;
 mod client;
@@ -9,6 +9,7 @@ mod peers;
 mod process;
 mod report;
 mod round;
+mod stress;
 mod target;
 mod text;
 mod usage;
@@ -20,28 +21,35 @@ use anyhow::{Context, Result, bail};
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::options::{Backend, Options};
+use crate::options::Options;
 use crate::target::Rig;
+
+pub fn bench() -> ExitCode {
+    let options = Options::parse();
+    match options.backend {
+        Some(transport) => finish(backend::serve(transport, None)),
+        None => finish(until_stopped(run(&options))),
+    }
+}
+
+pub fn stress() -> ExitCode {
+    finish(stress::Options::parse().run())
+}
 
 // One thread makes the load, which leaves the other cores to what is measured.
 #[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let Err(error) = start(&Options::parse()).await else { return ExitCode::SUCCESS };
+async fn finish(work: impl Future<Output = Result<()>>) -> ExitCode {
+    let Err(error) = work.await else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "error: {error:#}");
     ExitCode::from(2)
 }
 
-async fn start(options: &Options) -> Result<()> {
-    match options.backend {
-        Some(Backend::Http) => return backend::serve_http().await,
-        Some(Backend::Stdio) => return backend::serve_stdio(),
-        None => {}
-    }
+async fn until_stopped(work: impl Future<Output = Result<()>>) -> Result<()> {
     // Leaving by the ordinary way out drops, and so stops, every child.
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {
-        outcome = run(options) => outcome,
+        outcome = work => outcome,
         _ = interrupt.recv() => bail!("interrupted"),
         _ = terminate.recv() => bail!("terminated"),
     }
