@@ -18,6 +18,7 @@ mod offer;
 pub mod overview;
 pub mod response;
 mod road;
+mod schema;
 mod seal;
 mod session;
 mod settings;

@@ -116,7 +116,9 @@ impl Flight {
             reply = self.ask_server(requester, step).await?;
         }
         if reply.as_ref().is_ok_and(needs_input) {
-            return Err(Failure::Broken(format!("it still wanted input after {MAX_ROUNDS} rounds")));
+            return Err(Failure::Broken(format!(
+                "it still wanted input after {MAX_ROUNDS} rounds"
+            )));
         }
         Ok(reply)
     }

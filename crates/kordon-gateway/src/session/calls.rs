@@ -12,8 +12,22 @@ use crate::catalog::{Entry, Kind};
 use crate::fleet::Link;
 use crate::offer::{Fixed, overrides};
 use crate::road::{self, Call};
+use crate::schema::is_same_but_for_case;
 use crate::settings::Guard;
 use crate::translate::text_block;
+
+/// The parameters that a decision rests on.
+const EXAMINED: [&str; 9] = [
+    "name",
+    "arguments",
+    meta::KEY,
+    "uri",
+    "ref",
+    "argument",
+    "taskId",
+    "inputResponses",
+    "requestState",
+];
 
 impl Requester {
     pub(super) async fn call_tool(&self, params: Object) -> Reply {
@@ -209,6 +223,10 @@ impl Requester {
         method: Method,
         mut params: Object,
     ) -> Call {
+        // Some servers would take `Name` for the tool's name.
+        params.retain(|key| {
+            EXAMINED.contains(&key) || !EXAMINED.iter().any(|name| is_same_but_for_case(name, key))
+        });
         if let Some(token) = &self.progress_token {
             params.edit(meta::KEY, |meta| {
                 meta.set(meta::PROGRESS_TOKEN, self.session.server_progress_token(token))

@@ -163,6 +163,9 @@ impl Study {
 
     /// `None` if the schema cannot be used offline. No message quotes a value.
     pub(crate) fn validate(&self, arguments: &Value) -> Option<Result<(), String>> {
+        if let Some(name) = crate::schema::misspelt(&self.schema, [&self.schema], arguments) {
+            return Some(Err(format!("{name:?} is given in other letter case")));
+        }
         let build = || {
             jsonschema::options().offline().should_validate_formats(false).build(&self.schema).ok()
         };

@@ -1,12 +1,9 @@
 //! Holds one argument to the caller's own value.
 
-use std::collections::VecDeque;
-
 use kordon_wire::{Json, Object};
 use serde_json::Value;
 
-/// References in a schema may go round in circles.
-const MAX_SCHEMAS: usize = 64;
+use crate::schema::alternatives;
 
 pub(super) struct Binder<'a> {
     /// The tool's whole schema.
@@ -69,18 +66,7 @@ impl<'a> Binder<'a> {
 
     /// A part of `schema`, or of a schema that it refers to or offers as a choice.
     fn find(&self, schema: Option<&'a Value>, pointer: &str) -> Option<&'a Value> {
-        let mut open = VecDeque::from_iter(schema);
-        for _ in 0..MAX_SCHEMAS {
-            let schema = open.pop_front()?;
-            if let Some(part) = schema.pointer(pointer) {
-                return Some(part);
-            }
-            let reference = schema.get("$ref").and_then(|to| to.as_str()?.strip_prefix('#'));
-            open.extend(reference.and_then(|to| self.root.pointer(to)));
-            let choices = ["allOf", "anyOf", "oneOf"].map(|name| schema.get(name)?.as_array());
-            open.extend(choices.into_iter().flatten().flatten());
-        }
-        None
+        alternatives(self.root, schema).into_iter().find_map(|schema| schema.pointer(pointer))
     }
 }
 

@@ -130,7 +130,8 @@ impl<'a> Tool<'a> {
                 }
                 // A send has this doubt already.
                 (Role::Path | Role::OutputPath, Normal::Unparsed(_)) if !self.sends() => {
-                    let sentence = format!("{} may be any file {}", target.written, target.value);
+                    let path = excerpt::of_length(&target.written, 120);
+                    let sentence = format!("{path} may be any file {}", target.value);
                     Doubt::new(Concern::UnreadableTarget, sentence)
                 }
                 _ => continue,
