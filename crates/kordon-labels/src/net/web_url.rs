@@ -8,6 +8,8 @@ use super::Endpoint;
 use crate::error::{Unparsed, refuse_if};
 use crate::text::is_made_of;
 
+const WEB_SCHEMES: [&str; 5] = ["http", "https", "ws", "wss", "ftp"];
+
 /// A URL whose host every common parser agrees on. It keeps no user name or password.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WebUrl {
@@ -28,6 +30,12 @@ impl WebUrl {
         let (scheme, rest) = explicit.unwrap_or(("https", text.strip_prefix("//").unwrap_or(text)));
         let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
         refuse_if(authority.is_empty(), "the URL has no host")?;
+        // To a browser, `http:8/` is the address 0.0.0.8 and not port 8 of a host called `http`.
+        let is_scheme = |name: &str| WEB_SCHEMES.iter().any(|it| it.eq_ignore_ascii_case(name));
+        refuse_if(
+            explicit.is_none() && text.split_once(':').is_some_and(|(name, _)| is_scheme(name)),
+            "parsers disagree on where the URL's host begins",
+        )?;
         refuse_if(
             authority.contains(['\\', ' ']),
             "parsers disagree on where the URL's host ends",
