@@ -38,15 +38,24 @@ pub(crate) async fn sqlite(path: &Path) -> Result<AnyPool> {
         .max_connections(2)
         .acquire_timeout(Duration::from_secs(10))
         .test_before_acquire(false)
+        // The pool would retry a failure here until it timed out. The next statement reports it.
         .after_connect(|connection, _| {
-            let tuning = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL";
-            Box::pin(async move { connection.execute(tuning).await.map(drop) })
+            Box::pin(async move {
+                let _ = connection.execute("PRAGMA synchronous = NORMAL").await;
+                Ok(())
+            })
         })
-        .connect(&format!("sqlite://{}", location.path()))
-        .await
-        .map_err(|error| StoreError::Database(format!("{}: {error}", path.display())))?;
-    migrate(&pool, "").await?;
-    Ok(pool)
+        .connect_lazy(&format!("sqlite://{}", location.path()))?;
+    let prepared = async {
+        pool.execute("PRAGMA journal_mode = WAL").await?;
+        migrate(&pool, "").await
+    };
+    match prepared.await {
+        Err(StoreError::Database(cause)) => {
+            Err(StoreError::Database(format!("{}: {cause}", path.display())))
+        }
+        prepared => prepared.map(|()| pool),
+    }
 }
 
 /// No error quotes `url`, which may hold a password.
