@@ -53,7 +53,11 @@ impl Client {
     }
 
     pub(crate) fn send(&mut self, line: impl std::fmt::Display) {
-        self.process.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.write(format!("{line}\n").as_bytes());
+    }
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
+        self.process.stdin.as_mut().unwrap().write_all(bytes).unwrap();
     }
 
     /// Sends a request and returns its id.
