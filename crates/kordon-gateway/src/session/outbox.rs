@@ -16,7 +16,9 @@ impl Outbox {
 
     /// For replies and requests, which somebody is waiting for.
     pub(crate) fn send(&self, message: Message) {
-        let bytes = message.body().encoded_length();
+        // A reply repeats the client's id, which may be of any size.
+        let id = if let Message::Response(reply) = &message { reply.id.as_bytes() } else { &[] };
+        let bytes = message.body().encoded_length() + id.len();
         // A small message can keep a whole read buffer alive, and is weighed accordingly.
         self.0.send(message, bytes + 4096);
     }
