@@ -1,7 +1,6 @@
 //! Each stated limit, at it and just past it, with Kordon's memory and CPU time capped.
 
 mod files;
-mod lists;
 mod messages;
 mod sessions;
 

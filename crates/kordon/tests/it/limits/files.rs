@@ -88,11 +88,11 @@ fn a_trace_of_2000_calls() {
             .to_string()
     };
     assert_limit(
-        &Home::new("").capped(SMALL),
+        &Home::new(&any_server()).capped(SMALL),
         "work/t.json",
         trace,
         2000,
-        "trace check t.json",
+        "trace check t.json --policy",
         "2000 calls",
     );
 }

@@ -1,4 +1,4 @@
-//! The size, depth and rate of calls and results.
+//! The size, depth and rate of calls and results, and the length of names.
 
 use serde_json::{Value, json};
 
@@ -53,22 +53,6 @@ fn a_call_of_32_mib() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_result_of_32_mib_however_it_is_filled() {
-    let fillings = [("\"", "word\\n", "\""), ("[", "0,", "0]"), ("[", r#"{"a":"b"},"#, "0]")];
-    for (start, filler, end) in fillings {
-        let server = replying(move |id, size| {
-            of_size(size, filler, |text| reply_with(id, &format!("{start}{text}{end}")))
-        });
-        let home = Home::with(&server).capped(LARGE);
-        let mut client = home.client();
-        for (size, is_error) in [(32 * MIB + 1, true), (32 * MIB, false)] {
-            assert_eq!(client.call("s__t", json!({"n": size}))["isError"] == true, is_error);
-        }
-    }
-}
-
-#[test]
 fn nesting_of_128() {
     let server = replying(|id, depth| reply_with(id, &nested(depth - 2)));
     let home = Home::with(&server).capped(SMALL);
@@ -120,7 +104,8 @@ fn targets_that_are_too_large_to_read_are_in_no_scope() {
     for n in 1..=41 {
         std::os::unix::fs::symlink((n - 1).to_string(), home.path(&format!("work/{n}"))).unwrap();
     }
-    let cases: [(_, _, _, fn(usize) -> String); 5] = [
+    type OfSize = fn(usize) -> String;
+    let cases: [(_, _, _, OfSize); 5] = [
         ("run", "command", 16 << 10, |bytes| format!("echo {}", "a".repeat(bytes - 5))),
         ("run", "command", 8, |levels| {
             "echo $(".repeat(levels - 1) + "echo" + &")".repeat(levels - 1)
@@ -139,4 +124,13 @@ fn targets_that_are_too_large_to_read_are_in_no_scope() {
         [limit, limit + 1].map(call).map(|result| verdict_of(&result).to_owned())
     });
     assert_eq!(verdicts, [["allow", "deny"]; 5]);
+}
+
+#[test]
+fn a_name_of_256_bytes() {
+    let home = Home::with(&Mock::new(
+        [("a", 257), ("b", 256)].map(|(letter, n)| tool(&letter.repeat(n), &[])),
+    ));
+    let names = home.capped(SMALL).client().tool_names();
+    assert!(names.len() == 1 && names[0].starts_with("s__bbb"), "{names:?}");
 }

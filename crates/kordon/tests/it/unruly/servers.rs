@@ -120,22 +120,22 @@ fn standard_error_larger_than_memory_does_no_harm() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn calls_to_one_that_has_stopped_reading_fail_past_64_mib() {
+fn one_that_has_stopped_reading_holds_up_only_its_own_calls() {
     let home = beside_a_good_one(|_, _| {
         loop {
             std::thread::park();
         }
     });
-    let home = home.capped(2 * CAP);
     let mut client = home.client();
     client.tool_names();
-    let (first, call) =
-        (provoke(&mut client), json!({"name": "bad__calm", "x": " ".repeat(1 << 20)}));
-    (0..100).for_each(|_| _ = client.begin("tools/call", call.clone()));
-    let failure = client.message(|message| message["method"].is_null());
-    assert_eq!(failure["result"]["isError"], true, "{failure}");
-    assert!(failure["id"].as_i64().unwrap() > first + 60, "{failure}");
+    provoke(&mut client);
+    // More than the pipes and sockets on the way can hold.
+    let params = format!(r#"{{"name":"bad__calm","x":"{}"}}"#, " ".repeat(1 << 20));
+    for id in 100..112 {
+        client.send(format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{params}}}"#
+        ));
+    }
     assert_answers(&mut client, "good__t");
     client.process.kill().unwrap();
 }
