@@ -53,7 +53,7 @@ impl Guarded {
         let ((callers, origin), mut serving) = (bind().await?, Tasks::new());
         let listeners =
             Listeners { callers, tls: None, operators: None, console: Default::default() };
-        serving.spawn(serve_http(gateway.clone(), listeners, std::future::pending()));
+        serving.spawn(serve_http(gateway.clone(), listeners, Box::pin(std::future::pending())));
         let (url, tasks) = (below(&origin, "mcp"), Some(below(&origin, "tasks")));
         let mut entrance = Entrance { url, token, tasks, cast };
         let order =

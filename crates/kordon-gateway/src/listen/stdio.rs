@@ -80,7 +80,7 @@ async fn read(session: Arc<Session>, input: impl AsyncRead + Unpin, outbox: Outb
 /// is held back until then. Returns the task that passes it on, if the session is open.
 async fn initialize(session: &Arc<Session>, request: Request, outbox: &Outbox) -> Option<Task> {
     let (id, outbox, (held, mut inbox)) = (request.id.clone(), outbox.clone(), Outbox::new());
-    let reply = session.answer(request, held, None).await;
+    let reply = session.answer_boxed(request, held).await;
     let is_open = reply.is_ok();
     outbox.send(Message::response(id, reply));
     let pass_on = async move {

@@ -14,6 +14,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use futures_util::future::BoxFuture;
 use http::HeaderMap;
 use kordon_labels::LocalPath;
 use kordon_policy::Principal;
@@ -90,8 +91,8 @@ impl Session {
     }
 
     /// Makes one request as a modern client with no capabilities.
-    pub async fn request(self: &Arc<Self>, method: Method, params: Object) -> Reply {
-        Requester::local(self)?.answer(0.into(), method, params).await
+    pub fn request(self: &Arc<Self>, method: Method, params: Object) -> BoxFuture<'_, Reply> {
+        Box::pin(async { Requester::local(self)?.answer(0.into(), method, params).await })
     }
 
     pub async fn input_schema(self: &Arc<Self>, tool: &str) -> Option<Json> {
@@ -147,6 +148,15 @@ impl Session {
         }
         let Request { id, method, params } = request;
         Requester::new(self, &method, &params, outbox, headers)?.answer(id, method, params).await
+    }
+
+    /// For generic callers, which would have the whole road compiled again.
+    pub(crate) fn answer_boxed(
+        self: &Arc<Self>,
+        request: Request,
+        outbox: Outbox,
+    ) -> BoxFuture<'_, Reply> {
+        Box::pin(self.answer(request, outbox, None))
     }
 
     /// Puts a server's request to a legacy client. Dropping the future withdraws it.

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use super::record::{FORMAT, Head, Record};
 use super::{CallId, Decision, JournalId, Outcome};
-use crate::{At, Result, Store, blocking, create_private_folder};
+use crate::{At, Result, Store, StoreError, blocking, create_private_folder};
 
 /// Leaves half of the promised 100 ms for the disk.
 const SYNC_DELAY: Duration = Duration::from_millis(50);
@@ -22,7 +22,8 @@ const RETRY_DELAY: Duration = Duration::from_secs(2);
 /// Retention deletes whole segments, so none spans more than this.
 const SEGMENT_SPAN: Duration = Duration::from_secs(24 * 3600);
 
-/// A record is with the operating system when its method returns, so it survives `kill -9`.
+/// A decision is with the operating system when its method returns, so it survives `kill -9`. An
+/// outcome follows as soon as the runtime has a turn, in one write with whatever else is ready.
 #[derive(Debug)]
 pub struct Journal {
     shared: Arc<Shared>,
@@ -35,6 +36,7 @@ struct Shared {
     store: Store,
     rotate_bytes: u64,
     writer: Mutex<Writer>,
+    needs_write: Notify,
     needs_sync: Notify,
     needs_checkpoint: Notify,
 }
@@ -42,6 +44,8 @@ struct Shared {
 #[derive(Debug)]
 struct Writer {
     head: Head,
+    /// The head without `lines`.
+    written: Head,
     /// The last record that a checkpoint covers.
     signed: i64,
     segment: i64,
@@ -52,7 +56,8 @@ struct Writer {
     /// Files with records that may not be on the disk yet.
     unsynced: Vec<Arc<File>>,
     is_closed: bool,
-    line: Vec<u8>,
+    /// Records that are yet to be written.
+    lines: Vec<u8>,
 }
 
 impl Journal {
@@ -61,6 +66,7 @@ impl Journal {
         let id = JournalId::random();
         let writer = Mutex::new(Writer {
             head: Head::start(id),
+            written: Head::start(id),
             signed: 0,
             segment: 0,
             file: None,
@@ -68,31 +74,26 @@ impl Journal {
             opened: Instant::now(),
             unsynced: Vec::new(),
             is_closed: false,
-            line: Vec::new(),
+            lines: Vec::new(),
         });
-        let (needs_sync, needs_checkpoint) = Default::default();
-        let shared =
-            Arc::new(Shared { id, store, rotate_bytes, writer, needs_sync, needs_checkpoint });
+        let (needs_write, needs_sync, needs_checkpoint) = Default::default();
+        let shared = Arc::new(Shared {
+            id,
+            store,
+            rotate_bytes,
+            writer,
+            needs_write,
+            needs_sync,
+            needs_checkpoint,
+        });
         let mut upkeep = JoinSet::new();
+        upkeep.spawn(shared.clone().keep_writing());
         upkeep.spawn(shared.clone().keep_syncing());
         upkeep.spawn(shared.clone().keep_checkpointing());
         Self { shared, _upkeep: upkeep }
     }
 
     pub fn decision(&self, decision: &Decision<'_>) -> Result<CallId> {
-        self.record(&Record::Decision(decision))
-    }
-
-    pub fn outcome(&self, outcome: &Outcome<'_>) -> Result<()> {
-        self.record(&Record::Outcome(outcome)).map(drop)
-    }
-
-    /// Signs the end of the journal, which tells a clean exit from a crash.
-    pub async fn close(&self) -> Result<()> {
-        self.shared.checkpoint(true).await
-    }
-
-    fn record(&self, record: &Record<'_>) -> Result<CallId> {
         let shared = &*self.shared;
         let writer = &mut *shared.writer.lock();
         if writer.head.seq == 0 {
@@ -100,32 +101,59 @@ impl Journal {
             shared
                 .append(writer, &Record::Open { format: FORMAT, journal: shared.id, public_key })?;
         }
-        shared.append(writer, record)?;
+        shared.append(writer, &Record::Decision(decision))?;
+        shared.write(writer)?;
         shared.needs_checkpoint.notify_one();
         Ok(CallId { journal: shared.id, seq: writer.head.seq })
+    }
+
+    pub fn outcome(&self, outcome: &Outcome<'_>) -> Result<()> {
+        self.shared.append(&mut self.shared.writer.lock(), &Record::Outcome(outcome))?;
+        self.shared.needs_write.notify_one();
+        Ok(())
+    }
+
+    /// Signs the end of the journal, which tells a clean exit from a crash.
+    pub async fn close(&self) -> Result<()> {
+        self.shared.checkpoint(true).await
     }
 }
 
 impl Shared {
     fn append(&self, writer: &mut Writer, record: &Record<'_>) -> Result<()> {
+        let fault = |cause| StoreError::File { path: self.store.audit_files().0, cause };
+        if writer.is_closed {
+            return Err(fault(io::Error::other("Kordon is shutting down")));
+        }
+        writer.head = writer.head.extend(record, &mut writer.lines).map_err(fault)?;
+        Ok(())
+    }
+
+    /// Records that cannot be written leave the chain.
+    fn write(&self, writer: &mut Writer) -> Result<()> {
+        let outcome = if writer.lines.is_empty() { Ok(()) } else { self.write_lines(writer) };
+        match outcome {
+            Ok(()) => writer.written = writer.head,
+            Err(_) => writer.head = writer.written,
+        }
+        writer.lines.clear();
+        outcome
+    }
+
+    fn write_lines(&self, writer: &mut Writer) -> Result<()> {
         let has_room = writer.bytes < self.rotate_bytes && writer.opened.elapsed() < SEGMENT_SPAN;
         let file = match &writer.file {
-            Some(file) if has_room && !writer.is_closed => file.clone(),
+            Some(file) if has_room => file.clone(),
             _ => self.open_segment(writer)?,
         };
-        writer.line.clear();
-        let written = writer.head.extend(record, &mut writer.line);
-        match written.and_then(|head| (&*file).write_all(&writer.line).map(|()| head)) {
-            Ok(head) => writer.head = head,
-            Err(error) => {
-                // Half a line would spoil the next one.
-                if file.set_len(writer.bytes).is_err() {
-                    writer.file = None;
-                }
-                return Err(error).at(&self.store.audit_files().segment(self.id, writer.segment));
+        if let Err(error) = (&*file).write_all(&writer.lines) {
+            // Half a line would spoil the next one.
+            if file.set_len(writer.bytes).is_err() {
+                writer.file = None;
             }
+            return Err(error).at(&self.store.audit_files().segment(self.id, writer.segment));
         }
-        writer.bytes += writer.line.len() as u64;
+        writer.bytes += writer.lines.len() as u64;
         if !writer.unsynced.last().is_some_and(|last| Arc::ptr_eq(last, &file)) {
             writer.unsynced.push(file);
             self.needs_sync.notify_one();
@@ -137,9 +165,6 @@ impl Shared {
     fn open_segment(&self, writer: &mut Writer) -> Result<Arc<File>> {
         let files = self.store.audit_files();
         let path = files.segment(self.id, writer.segment + 1);
-        if writer.is_closed {
-            return Err(io::Error::other("Kordon is shutting down")).at(&files.0);
-        }
         create_private_folder(&files.0)?;
         let file =
             OpenOptions::new().create(true).append(true).mode(0o600).open(&path).at(&path)?;
@@ -147,6 +172,16 @@ impl Shared {
         writer.unsynced.extend(File::open(&files.0).map(Arc::new));
         (writer.segment, writer.bytes, writer.opened) = (writer.segment + 1, 0, Instant::now());
         Ok(writer.file.insert(file.into()).clone())
+    }
+
+    async fn keep_writing(self: Arc<Self>) {
+        loop {
+            self.needs_write.notified().await;
+            if let Err(error) = self.write(&mut self.writer.lock()) {
+                tracing::error!("the outcomes of some calls are not recorded: {error}");
+            }
+            self.needs_checkpoint.notify_one();
+        }
     }
 
     async fn keep_syncing(self: Arc<Self>) {
@@ -198,6 +233,7 @@ impl Shared {
                     Record::Checkpoint { signature }
                 };
                 self.append(writer, &record)?;
+                self.write(writer)?;
                 (writer.signed, writer.is_closed) = (writer.head.seq, is_last);
             }
         }

@@ -123,7 +123,7 @@ impl Head {
         Self { seq: 0, hash: blake3::hash(journal.to_string().as_bytes()) }
     }
 
-    /// Writes `record` as the next line, and returns the new head.
+    /// Adds `record` to `line` as the next line, and returns the new head.
     pub(super) fn extend(self, record: &Record<'_>, line: &mut Vec<u8>) -> std::io::Result<Self> {
         #[derive(Serialize)]
         struct Line<'a> {
@@ -132,10 +132,12 @@ impl Head {
             #[serde(flatten)]
             record: &'a Record<'a>,
         }
-        let seq = self.seq + 1;
-        serde_json::to_writer(&mut *line, &Line { seq, time: Timestamp::now(), record })?;
+        let (seq, start) = (self.seq + 1, line.len());
+        let written =
+            serde_json::to_writer(&mut *line, &Line { seq, time: Timestamp::now(), record });
+        written.inspect_err(|_| line.truncate(start))?;
         line.pop();
-        let hash = self.hash_of(line);
+        let hash = self.hash_of(line.get(start..).unwrap_or_default());
         line.extend_from_slice(HASH_KEY);
         line.extend_from_slice(hash.to_hex().as_bytes());
         line.extend_from_slice(b"\"}\n");

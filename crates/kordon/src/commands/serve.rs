@@ -44,7 +44,8 @@ pub(crate) async fn execute(args: Args, options: &Options) -> Result<Status> {
     let scheme = if tls.is_some() { "https" } else { "http" };
     output::note(&format!("listening on {scheme}://{address}/mcp"));
     let console = kordon_console::for_team(gateway.clone());
-    serve_http(gateway.clone(), Listeners { callers, tls, operators, console }, stop).await;
+    serve_http(gateway.clone(), Listeners { callers, tls, operators, console }, Box::pin(stop))
+        .await;
     gateway.shut_down().await;
     Ok(Status::Fine)
 }

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -63,11 +64,16 @@ impl Tls {
 }
 
 /// Serves until `stop` completes, and then until the requests under way are answered.
-pub async fn serve_http(
+// Boxed, since an async function is compiled again in each crate that awaits it.
+pub fn serve_http(
     gateway: Arc<Gateway>,
     listeners: Listeners,
-    stop: impl Future<Output = ()>,
-) {
+    stop: BoxFuture<'_, ()>,
+) -> BoxFuture<'_, ()> {
+    Box::pin(serve_until(gateway, listeners, stop))
+}
+
+async fn serve_until(gateway: Arc<Gateway>, listeners: Listeners, stop: BoxFuture<'_, ()>) {
     let Listeners { callers, tls, operators, console } = listeners;
     if let Ok(address) = callers.local_addr() {
         let scheme = if tls.is_some() { "https" } else { "http" };
