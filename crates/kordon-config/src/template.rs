@@ -45,14 +45,15 @@ impl Template {
             }
             _ => (String::new(), self.0.as_str()),
         };
-        while let Some((before, reference)) = rest.split_once("${")
-            && let Some((reference, after)) = reference.split_once('}')
-        {
-            match before.strip_suffix('$') {
-                Some(before) => out.extend([before, "${", reference, "}"]),
-                None => out.extend([before, &fill(reference, &lookup)?]),
-            }
+        while let Some((before, after)) = rest.split_once("${") {
             rest = after;
+            match (before.strip_suffix('$'), after.split_once('}')) {
+                (None, Some((reference, after))) => {
+                    out.extend([before, &fill(reference, &lookup)?]);
+                    rest = after;
+                }
+                (unescaped, _) => out.extend([unescaped.unwrap_or(before), "${"]),
+            }
         }
         Ok(out + rest)
     }

@@ -107,13 +107,18 @@ mod tests {
 
     use super::*;
 
+    fn text_of(parts: &'static [&str]) -> impl Strategy<Value = String> {
+        prop::collection::vec(prop::sample::select(parts), 0..4).prop_map(|parts| parts.concat())
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn names_never_collide_or_hold_what_is_reserved(
-            pairs in prop::collection::hash_set(("(a|:|/|%3A){0,3}", "(a|:|/|%|%2F|\n|\u{202e}){0,3}"), 64),
+            pairs in prop::collection::vec((text_of(&["a", ":", "/", "%3A"]), text_of(&["a", ":", "/", "%", "%2F", "\n", "\u{202e}"])), 64),
         ) {
+            let pairs = std::collections::BTreeSet::from_iter(pairs);
             let names = sorted(pairs.iter().map(|(provider, name)| qualified(provider, name, "/")));
             prop_assert_eq!(names.len(), pairs.len());
             let is_plain = |name: &String| !name.contains(['/', '\n', '\u{202e}']);

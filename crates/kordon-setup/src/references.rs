@@ -34,7 +34,7 @@ impl<'a> References<'a> {
                     rest = after.get(length..).unwrap_or_default();
                 }
                 None => {
-                    out += if after.starts_with('{') && after.contains('}') { "$$" } else { "$" };
+                    out += if after.starts_with('{') { "$$" } else { "$" };
                     rest = after;
                 }
             }

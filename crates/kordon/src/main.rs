@@ -11,6 +11,8 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use commands::{
     add, approvals, audit, call, console, demo, doctor, eval, generate, hook, init, login, pins,
@@ -179,6 +181,10 @@ fn start_log(default: LevelFilter) -> impl Drop {
         .finish(std::io::stderr());
     let subscriber =
         tracing_subscriber::fmt().with_writer(writer).without_time().with_target(false);
-    subscriber.with_level(false).with_max_level(level.unwrap_or(default)).init();
+    let level = level.unwrap_or(default);
+    // Under load, sqlx would warn of each slow statement.
+    let filter =
+        Targets::new().with_default(level).with_target("sqlx", level.min(LevelFilter::ERROR));
+    subscriber.with_level(false).with_max_level(level).finish().with(filter).init();
     guard
 }
