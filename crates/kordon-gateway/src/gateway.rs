@@ -32,7 +32,7 @@ const MAX_FLEETS: usize = 128;
 pub struct Gateway {
     pub(crate) core: Arc<Core>,
     pub(crate) parked: Parked,
-    fleets: Mutex<HashMap<Audience, Arc<Fleet>>>,
+    fleets: Mutex<HashMap<Arc<Principal>, Vec<Arc<Fleet>>>>,
     _upkeep: [Task; 3],
 }
 
@@ -125,7 +125,7 @@ impl Gateway {
     pub async fn shut_down(&self) {
         self.parked.clear();
         let fleets = std::mem::take(&mut *self.fleets.lock());
-        join_all(fleets.values().map(|fleet| fleet.stop())).await;
+        join_all(fleets.values().flatten().map(|fleet| fleet.stop())).await;
         // Calls that were in flight record their outcomes first.
         tokio::task::yield_now().await;
         if let Err(error) = self.core.save_histories().await {
@@ -153,43 +153,44 @@ impl Gateway {
 
     pub(crate) fn apply(&self, settings: Settings) {
         *self.core.settings.lock() = settings.into();
-        let fleets: Vec<_> = self.fleets.lock().values().cloned().collect();
+        let fleets: Vec<_> = self.fleets.lock().values().flatten().cloned().collect();
         fleets.iter().for_each(|fleet| fleet.reconcile());
     }
 
     pub(crate) fn fleet(&self, audience: Audience) -> Result<Arc<Fleet>, RpcError> {
-        if let Some(fleet) = self.fleets.lock().get(&audience) {
+        let mut all = self.fleets.lock();
+        let fleets = all.entry(audience.principal.clone()).or_default();
+        if let Some(fleet) = fleets.iter().find(|fleet| fleet.audience == audience) {
             return Ok(fleet.clone());
         }
-        self.sweep();
-        let mut fleets = self.fleets.lock();
-        let is_same_caller = |other: &&Audience| other.principal == audience.principal;
-        if fleets.keys().filter(is_same_caller).count() >= MAX_FLEETS {
+        stop_unneeded(fleets);
+        if fleets.len() >= MAX_FLEETS {
             return Err(RpcError::new(RpcError::UNAVAILABLE, "Too many sessions are open"));
         }
-        let fleet = Arc::new(Fleet::new(&self.core, audience.clone()));
-        Ok(fleets.entry(audience).or_insert(fleet).clone())
+        let fleet = Arc::new(Fleet::new(&self.core, audience));
+        fleets.push(fleet.clone());
+        Ok(fleet)
     }
 
     /// Stops the servers that nobody needs any more.
     pub(crate) fn sweep(&self) {
-        let mut fleets = self.fleets.lock();
-        let mut unused: Vec<_> =
-            fleets.values().filter(|f| Arc::strong_count(f) == 1).cloned().collect();
-        unused.sort_by_key(|fleet| fleet.idle_for());
-        let mut spares = HashMap::<_, usize>::new();
-        for fleet in unused {
-            let spare = spares.entry(fleet.audience.principal.clone()).or_default();
-            if fleet.audience.owner.is_none()
-                && fleet.idle_for() < IDLE_LIMIT
-                && *spare < SPARE_FLEETS
-            {
-                *spare += 1;
-            } else {
-                fleets.remove(&fleet.audience);
-                tokio::spawn(async move { fleet.stop().await });
-            }
-        }
+        self.fleets.lock().retain(|_, fleets| {
+            stop_unneeded(fleets);
+            !fleets.is_empty()
+        });
+    }
+}
+
+/// `fleets` are one caller's.
+fn stop_unneeded(fleets: &mut Vec<Arc<Fleet>>) {
+    fleets.sort_by_cached_key(|fleet| fleet.idle_for());
+    let mut spares = 0..SPARE_FLEETS;
+    let is_unneeded = |fleet: &mut Arc<Fleet>| {
+        let is_reusable = fleet.audience.owner.is_none() && fleet.idle_for() < IDLE_LIMIT;
+        Arc::strong_count(fleet) == 1 && !(is_reusable && spares.next().is_some())
+    };
+    for fleet in fleets.extract_if(.., is_unneeded) {
+        tokio::spawn(async move { fleet.stop().await });
     }
 }
 
