@@ -12,7 +12,7 @@ stage_replicas() (
   trap 'interop/postgres stop --mode immediate; rm -rf "$PGDATA"' EXIT
   KORDON_TEST_POSTGRES=$(interop/postgres create)
   cargo test --locked --workspace --test store
-  (($#)) || set -- console:: decisions::held decisions::limits guarding:: oauth:: operations:: pins:: response:: serve::
+  (($#)) || set -- console:: decisions::held decisions::limits guarding::flows oauth:: operations:: pins:: response:: serve::
   cargo test --locked --workspace --test it -- "$@"
   # One of these restarts the database.
   cargo test --locked --workspace --test it replicas:: -- --ignored --test-threads 1

@@ -34,6 +34,8 @@ pub(crate) struct Bearer {
     futile: Mutex<Option<Instant>>,
     /// While only a login will help, the header that was turned down.
     stuck: watch::Sender<Option<Option<HeaderValue>>>,
+    /// When the latest login was noticed.
+    logged_in: Mutex<Option<Instant>>,
 }
 
 #[derive(Debug)]
@@ -44,8 +46,8 @@ struct Token {
 
 impl Bearer {
     pub(crate) fn new(account: Account) -> Arc<Self> {
-        let (token, renewing, futile, stuck) = Default::default();
-        Arc::new(Self { account, token, renewing, futile, stuck })
+        let (token, renewing, futile, stuck, logged_in) = Default::default();
+        Arc::new(Self { account, token, renewing, futile, stuck, logged_in })
     }
 
     /// Whether the login that the server asked for has just been made.
@@ -55,7 +57,16 @@ impl Bearer {
         }
         let Ok(Some(token)) = self.reread().await else { return false };
         let is_new = |refused: &mut Option<HeaderValue>| refused.as_ref() != Some(&token.header);
-        self.stuck.send_if_modified(|stuck| stuck.take_if(is_new).is_some())
+        let is_made = self.stuck.send_if_modified(|stuck| stuck.take_if(is_new).is_some());
+        if is_made {
+            *self.logged_in.lock() = Some(Instant::now());
+        }
+        is_made
+    }
+
+    pub(crate) async fn has_login_since(&self, time: Instant) -> bool {
+        self.look_for_login().await;
+        self.logged_in.lock().is_some_and(|noticed| noticed > time)
     }
 
     /// Completes when the server has asked for a login, and that has been made.

@@ -44,6 +44,12 @@ impl Link {
             if last_cause.replace(cause.clone()).as_ref() != Some(&cause) {
                 tracing::warn!("{} is unavailable: {cause}", inert(&self.server.name));
             }
+            // An attempt that a login overtook says nothing about the server.
+            if let Some(bearer) = self.bearer.as_ref().filter(|_| !was_up)
+                && bearer.has_login_since(started).await
+            {
+                continue;
+            }
             // A server that failed to start is unlikely to be worth waiting for.
             self.state.send_replace(State::Down {
                 cause,
