@@ -48,6 +48,7 @@ impl Link {
             if let Some(bearer) = self.bearer.as_ref().filter(|_| !was_up)
                 && bearer.has_login_since(started).await
             {
+                self.expect_restart();
                 continue;
             }
             // A server that failed to start is unlikely to be worth waiting for.
