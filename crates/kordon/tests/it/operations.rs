@@ -202,6 +202,8 @@ fn retention_deletes_old_records_and_what_is_left_still_shows_tampering() {
         numbers.for_each(|n| drop(client.call("s__t", json!({"n": n}))))
     };
     calls(0..20);
+    // Times are compared by the millisecond.
+    std::thread::sleep(std::time::Duration::from_millis(2));
     let cutoff = jiff::Timestamp::now().to_string();
     calls(20..40);
     drop(client);
